@@ -1,0 +1,144 @@
+"""Validation and allocation that every public function shares."""
+
+import math
+import sys
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastclust._system import free_memory
+
+# Looking up the free memory costs as much as filling about a megabyte.
+_CHECKED_BYTES = 32 << 20
+_KERNEL_DTYPES = frozenset(map(np.dtype, "? u1 i1 u2 i2 u4 i4 u8 i8 f4 f8".split()))  # noqa: SIM905
+
+
+def _size(n_bytes: float) -> str:
+    power = min(int(math.log10(max(n_bytes, 1))) // 3, 5)
+    return f"{n_bytes / 1000**power:,.1f} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+
+
+def _too_large(n_bytes: float, what: str, advice: str) -> MemoryError:
+    return MemoryError(f"Not enough memory for {what}: it needs {_size(n_bytes)}. {advice}".strip())
+
+
+def require_memory(n_bytes: float, what: str, advice: str = "") -> None:
+    """Raise MemoryError now, rather than be killed while filling memory that was only promised."""
+    if n_bytes > _CHECKED_BYTES and n_bytes > min(free_memory(), sys.maxsize):
+        raise _too_large(n_bytes, what, advice)
+
+
+def allocate(
+    shape: int | tuple[int, ...], dtype: DTypeLike, what: str, advice: str = ""
+) -> NDArray[Any]:
+    """``np.empty``, with a MemoryError that names the array, its size and what would fit."""
+    count = math.prod(map(int, shape)) if isinstance(shape, tuple) else int(shape)
+    n_bytes = count * np.dtype(dtype).itemsize
+    require_memory(n_bytes, what, advice)
+    try:
+        return np.empty(shape, dtype)
+    except MemoryError:
+        raise _too_large(n_bytes, what, advice) from None
+
+
+def is_sparse(X: object) -> bool:
+    """``scipy.sparse.issparse``, without importing SciPy for callers who have not."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and type(X) is not np.ndarray and bool(sparse.issparse(X))
+
+
+def refuse_dask(X: object, name: str) -> None:
+    """NumPy would quietly compute a Dask collection and gather it into this process."""
+    if type(X) is not np.ndarray and hasattr(type(X), "__dask_graph__"):
+        raise TypeError(
+            f"{name} is a Dask collection. Use fastclust.dask.KMeans or fastclust.dask.nearest "
+            f"to leave it on the workers, or pass {name}.compute() if it fits in memory."
+        )
+
+
+def as_numbers(X: Any, name: str) -> NDArray[Any]:
+    """An array that kernels can read in place: any strides, and its own dtype if possible."""
+    if type(X) is not np.ndarray:
+        refuse_dask(X, name)
+        if is_sparse(X):
+            raise ValueError(f"{name} is sparse, which this call does not take. Use .toarray().")
+        X = np.asarray(X)
+    if X.dtype in _KERNEL_DTYPES and X.flags.aligned:
+        return X
+    if X.dtype.kind not in "biufO":
+        raise ValueError(f"{name} must hold real numbers, but its dtype is {X.dtype}.")
+    native = X.dtype.newbyteorder("=")
+    if native not in _KERNEL_DTYPES:
+        native = np.dtype(np.float32 if native == np.float16 else np.float64)
+    require_memory(X.size * native.itemsize, f"a copy of {name} as {native}")
+    try:
+        return X.astype(native)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from None
+
+
+def as_matrix(X: Any, name: str) -> NDArray[Any]:
+    """`as_numbers`, for rows of observations."""
+    X = as_numbers(X, name)
+    if X.ndim != 2:
+        raise ValueError(f"{name} must be a 2-dimensional array, but its shape is {X.shape}.")
+    return X
+
+
+def as_csr(X: Any, name: str) -> Any:
+    """A sparse matrix as CSR with sorted, unique and valid indices. X is left as it is."""
+    from scipy.sparse import csr_array
+
+    if X.ndim != 2:
+        raise ValueError(f"{name} must be a 2-dimensional array, but its shape is {X.shape}.")
+    # SciPy's conversions trust the indices, and its check may rebind the arrays that it checks.
+    try:
+        if X.format in ("csr", "csc", "bsr"):
+            X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+            X.check_format(full_check=True)
+            if (np.diff(X.indptr) < 0).any():
+                raise ValueError("indptr must not decrease")
+        elif X.format == "coo":
+            X = type(X)((X.data, X.coords), shape=X.shape)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
+    X = csr_array(X)
+    X.data = as_numbers(X.data, name)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def as_count(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:
+    """An integer from `low` to `high`."""
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be an integer {span}, but it is {value!r}.")
+    return int(value)
+
+
+def as_weights(sample_weight: Any, n: int, *, zeros: bool) -> NDArray[np.float64] | None:
+    """One finite weight per row: positive, or with `zeros`, not negative and not all zero."""
+    if sample_weight is None:
+        return None
+    weights = as_numbers(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.broadcast_to(weights, n)
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n,)}.")
+    weights = np.ascontiguousarray(weights, dtype=np.float64)
+    valid = np.isfinite(weights) & (weights >= 0 if zeros else weights > 0)
+    if not valid.all():
+        row = int(valid.argmin())
+        need = "not negative" if zeros else "positive"
+        raise ValueError(f"sample_weight must be finite and {need}; row {row} has {weights[row]}.")
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if total == 0:
+        raise ValueError("sample_weight must contain at least one non-zero number.")
+    if total == math.inf:
+        raise ValueError("The sum of sample_weight overflows. Scale the weights down.")
+    return weights

@@ -1,0 +1,13 @@
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+openmp: bool
+reporter: ContextVar[Callable[[str, float, float], None] | None]
+
+def max_threads() -> int: ...
+def thread_everything(on: bool) -> None: ...
+def report(label: str, done: float, total: float) -> None: ...
+def with_team(work: float, function: Callable[..., _T], *args: Any) -> _T: ...

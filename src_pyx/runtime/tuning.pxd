@@ -1,0 +1,19 @@
+# Every threshold by which a kernel chooses how to work. None of them changes a result.
+# The choices made in Python are in fastclust/_tuning.py.
+
+cdef enum:
+    # Threads, in nanoseconds.
+    TEAM_WORK = 150_000  # waking a sleeping thread takes tens of microseconds
+    SHARED_LOOP_WORK = 6_000  # handing a task to a waiting thread takes about one
+    SPIN_TIME = 1_000_000  # an idle thread yields for this long, then sleeps in short naps
+    STALL = 1_000_000  # a region that is this slow to start or end was descheduled
+    CONTENDED_TEAM_WORK = 30_000_000  # enough work to pay for such a stall
+    CONTENDED_FOR = 300_000_000  # how long one stall keeps short calls on one thread
+    POLL_INTERVAL = 40_000_000  # each look for Ctrl-C takes the GIL
+    TASK_WORK = 4_000_000  # the longest task: keeps Ctrl-C prompt and threads evenly loaded
+
+    # The tile engine.
+    PANEL_BYTES = 262_144  # packed columns stay in the second-level cache
+    TILE_ROWS = 16  # with TILE_COLUMNS, a finished tile stays in the first-level cache
+    TILE_COLUMNS = 256
+    BLOCK_ROWS = 512  # rows that share one packing of the columns
