@@ -1,0 +1,17 @@
+/* Instructions that compilers spell differently. */
+#ifndef FC_COMPILER_H
+#define FC_COMPILER_H
+#include <stdint.h>
+#ifdef _MSC_VER
+#include <intrin.h>
+static __forceinline int lowest_bit(uint32_t x) { unsigned long i; _BitScanForward(&i, x); return (int)i; }
+#ifdef _M_X64
+#define prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
+#else
+#define prefetch(p) __prefetch(p)
+#endif
+#else
+#define lowest_bit(x) __builtin_ctz(x)
+#define prefetch(p) __builtin_prefetch(p)
+#endif
+#endif

@@ -1,0 +1,282 @@
+# From the caller's dtype and strides to rows and panels of float64, float32 or words.
+
+ctypedef fused number:
+    uint8_t
+    int8_t
+    uint16_t
+    int16_t
+    uint32_t
+    int32_t
+    uint64_t
+    int64_t
+    float
+    double
+
+ctypedef fused real:
+    float
+    double
+
+cdef enum:
+    CHUNK = 64  # features converted at a time on their way into a panel
+    FEW = 8  # with fewer features, moving single values beats transposing vectors
+
+cdef struct Copy:
+    Py_ssize_t first, count
+    Py_ssize_t row_step, feature_step  # in the output
+    const Frame* frame  # for float32 output
+
+
+cdef inline void convert(const number* source, Py_ssize_t count, double mean,
+                         const double* origin, double scale, real* out) noexcept nogil:
+    # Going through a local array shows the compiler that source and out do not overlap.
+    cdef real values[16]
+    cdef Py_ssize_t j
+    for j in range(count):
+        if real is double:
+            values[j] = <double>source[j] - mean
+        else:
+            values[j] = <float>((<double>source[j] - origin[j]) * scale)
+    memcpy(out, values, count * sizeof(real))
+
+
+cdef void copy_as(const number* _kind, const Batch* batch, Copy* copy, real* out) noexcept nogil:
+    cdef Py_ssize_t r, j, count = copy.count, n = batch.count
+    cdef Py_ssize_t row_step = copy.row_step, feature_step = copy.feature_step
+    cdef Py_ssize_t stride = batch.rows.column_stride, skip = copy.first * stride
+    cdef const double* means = batch.means
+    cdef const double* origin = NULL
+    cdef const number* source
+    cdef real* target
+    cdef double scale = 1, mean = 0
+    if real is float:
+        origin, scale = copy.frame.origin + copy.first, copy.frame.scale
+    if stride != sizeof(number) or count < FEW or feature_step != 1:
+        for j in range(count):
+            target = out + j * feature_step
+            for r in range(n):
+                mean = means[r] if real is double and means != NULL else 0
+                convert(<const number*>(batch.start[r] + skip + j * stride), 1, mean,
+                        origin + j if real is float else NULL, scale, target + r * row_step)
+        return
+    for r in range(n):
+        source = <const number*>(batch.start[r] + skip)
+        target = out + r * row_step
+        mean = means[r] if real is double and means != NULL else 0
+        j = 0
+        while j + 16 <= count:
+            convert(source + j, 16, mean, origin + j if real is float else NULL, scale, target + j)
+            j += 16
+        # The last run of eight overlaps what is done already.
+        while j < count:
+            j = min(j, count - 8)
+            convert(source + j, 8, mean, origin + j if real is float else NULL, scale, target + j)
+            j += 8
+
+
+cdef void copy_rows(const Batch* batch, Copy copy, real* out) noexcept nogil:
+    cdef Kind kind = batch.rows.kind
+    if kind == F64:
+        copy_as(<const double*>NULL, batch, &copy, out)
+    elif kind == F32:
+        copy_as(<const float*>NULL, batch, &copy, out)
+    elif kind == U8:
+        copy_as(<const uint8_t*>NULL, batch, &copy, out)
+    elif kind == I8:
+        copy_as(<const int8_t*>NULL, batch, &copy, out)
+    elif kind == U16:
+        copy_as(<const uint16_t*>NULL, batch, &copy, out)
+    elif kind == I16:
+        copy_as(<const int16_t*>NULL, batch, &copy, out)
+    elif kind == U32:
+        copy_as(<const uint32_t*>NULL, batch, &copy, out)
+    elif kind == I32:
+        copy_as(<const int32_t*>NULL, batch, &copy, out)
+    elif kind == U64:
+        copy_as(<const uint64_t*>NULL, batch, &copy, out)
+    else:
+        copy_as(<const int64_t*>NULL, batch, &copy, out)
+
+
+cdef inline void zip_rows(const vec* rows, vec* out, int lanes) noexcept nogil:
+    cdef int i, half = lanes // 2
+    for i in range(half):
+        if lanes == LANES32:
+            out[2 * i] = zip32_low(rows[i], rows[half + i])
+            out[2 * i + 1] = zip32_high(rows[i], rows[half + i])
+        else:
+            out[2 * i] = zip64_low(rows[i], rows[half + i])
+            out[2 * i + 1] = zip64_high(rows[i], rows[half + i])
+
+
+cdef inline void transpose(const char** rows, Py_ssize_t n_rows, Py_ssize_t count, char* panel,
+                           int size) noexcept nogil:
+    """Rows of `count` items of `size` bytes into a panel. Reads and writes whole vectors."""
+    cdef vec a[16]
+    cdef vec b[16]
+    cdef int i, lanes = VEC_BYTES // size
+    cdef Py_ssize_t group, square, j
+    for group in range((n_rows + lanes - 1) // lanes):
+        for square in range((count + lanes - 1) // lanes):
+            j = square * lanes
+            for i in range(lanes):
+                a[i] = v_load(rows[group * lanes + i] + j * size)
+            # log2(lanes) perfect shuffles transpose a square.
+            if lanes >= 2:
+                zip_rows(a, b, lanes)
+            if lanes >= 4:
+                zip_rows(b, a, lanes)
+            if lanes >= 8:
+                zip_rows(a, b, lanes)
+            if lanes >= 16:
+                zip_rows(b, a, lanes)
+            for i in range(lanes):
+                v_store(panel + ((j + i) * PANEL + group * lanes) * size,
+                        b[i] if lanes == 2 or lanes == 8 else a[i])
+
+
+cdef inline void point_at(const Batch* batch, const char* first, Py_ssize_t stride,
+                          const char** rows) noexcept nogil:
+    # Spare lanes repeat the last row, so that they hold ordinary numbers.
+    cdef Py_ssize_t r
+    for r in range(PANEL):
+        rows[r] = first + min(r, batch.count - 1) * stride
+
+
+cdef inline void point_into(const Batch* batch, Py_ssize_t skip, const char** rows) noexcept nogil:
+    cdef Py_ssize_t r
+    for r in range(PANEL):
+        rows[r] = batch.start[min(r, batch.count - 1)] + skip
+
+
+cdef void pack_reals(const Batch* batch, Py_ssize_t first, Py_ssize_t count, const Frame* frame,
+                     real* panel) noexcept nogil:
+    cdef real stage[PANEL * CHUNK]
+    cdef const char* rows[PANEL]
+    cdef Py_ssize_t r, step, done = 0
+    cdef Py_ssize_t stride = batch.rows.column_stride
+    if count < FEW or stride > 8 or stride < 0:
+        if batch.count < PANEL:
+            memset(panel, 0, count * PANEL * sizeof(real))
+        copy_rows(batch, Copy(first, count, 1, PANEL, frame), panel)
+        return
+    if real is double and batch.rows.kind == F64 and stride == 8 and batch.means == NULL:
+        done = count // LANES64 * LANES64
+        point_into(batch, first * 8, rows)
+        transpose(rows, PANEL, done, <char*>panel, 8)
+    point_at(batch, <const char*>stage, CHUNK * sizeof(real), rows)
+    while done < count:
+        step = min(<Py_ssize_t>CHUNK, count - done)
+        if step % PAD:
+            for r in range(batch.count):
+                memset(&stage[r * CHUNK + step // PAD * PAD], 0, PAD * sizeof(real))
+        copy_rows(batch, Copy(first + done, step, CHUNK, 1, frame), &stage[0])
+        transpose(rows, PANEL, step, <char*>(panel + done * PANEL), sizeof(real))
+        done += step
+
+
+cdef void widen(const Batch* batch, Py_ssize_t first, Py_ssize_t count, double* out,
+                Py_ssize_t stride) noexcept nogil:
+    copy_rows(batch, Copy(first, count, stride, 1, NULL), out)
+
+
+cdef void pack(const Batch* batch, Py_ssize_t first, Py_ssize_t count,
+               double* panel) noexcept nogil:
+    pack_reals(batch, first, count, NULL, panel)
+
+
+cdef inline float sum_lanes(vec sums) noexcept nogil:
+    cdef float lanes[16]
+    cdef int i
+    v_store(lanes, sums)
+    for i in range(8 if LANES32 > 8 else 0):
+        lanes[i] += lanes[i + 8]
+    for i in range(4 if LANES32 > 4 else 0):
+        lanes[i] += lanes[i + 4]
+    for i in range(2 if LANES32 > 2 else 0):
+        lanes[i] += lanes[i + 2]
+    return lanes[0] + lanes[1]
+
+
+cdef void narrow(const Batch* batch, const Frame* frame, float* out, Py_ssize_t stride,
+                 float* norms) noexcept nogil:
+    """Rows in a frame, zero-padded to `stride`, a multiple of PAD; and their squared norms."""
+    cdef Py_ssize_t r, j
+    cdef vec total, x
+    for r in range(batch.count):
+        memset(out + (r + 1) * stride - PAD, 0, PAD * sizeof(float))
+    copy_rows(batch, Copy(0, batch.rows.d, stride, 1, frame), out)
+    for r in range(batch.count):
+        total = v_zero()
+        for j in range(stride // LANES32):
+            x = v_load(out + r * stride + j * LANES32)
+            total = f32_fma(x, x, total)
+        norms[r] = sum_lanes(total)
+
+
+cdef void pack_narrow(const Batch* batch, const Frame* frame, float* panel,
+                      float* norms) noexcept nogil:
+    """A panel in a frame, and its 32 squared norms."""
+    cdef vec totals[16]
+    cdef vec x
+    cdef Py_ssize_t j
+    cdef int v
+    pack_reals(batch, 0, batch.rows.d, frame, panel)
+    for v in range(PANEL // LANES32):
+        totals[v] = v_zero()
+    for j in range(batch.rows.d):
+        for v in range(PANEL // LANES32):
+            x = v_load(panel + j * PANEL + v * LANES32)
+            totals[v] = f32_fma(x, x, totals[v])
+    for v in range(PANEL // LANES32):
+        v_store(norms + v * LANES32, totals[v])
+
+
+cdef inline void copy_bytes(const Batch* batch, Py_ssize_t r, Py_ssize_t first, Py_ssize_t count,
+                            uint8_t flip, uint8_t* out) noexcept nogil:
+    """`count` words of a row from word `first`, with zeros past the end of the row."""
+    cdef Py_ssize_t j, stride = batch.rows.column_stride
+    cdef Py_ssize_t size = min(4 * count, batch.rows.d - 4 * first)
+    cdef const uint8_t* source = <const uint8_t*>batch.start[r] + 4 * first * stride
+    memset(out + 4 * count - 4, 0, 4)
+    if stride == 1:
+        for j in range(size):
+            out[j] = source[j] ^ flip
+    else:
+        for j in range(size):
+            out[j] = source[j * stride] ^ flip
+
+
+cdef void signed_words(const Batch* batch, Py_ssize_t first, Py_ssize_t count,
+                       uint32_t* out) noexcept nogil:
+    """Rows of bytes less 128: the signed side of BYTE_PRODUCTS."""
+    cdef Py_ssize_t r
+    for r in range(batch.count):
+        copy_bytes(batch, r, first, count, 128, <uint8_t*>(out + r * count))
+
+
+cdef void pack_words(const Batch* batch, Py_ssize_t first, Py_ssize_t count,
+                     uint32_t* panel) noexcept nogil:
+    cdef uint32_t stage[PANEL * PAD]
+    cdef const char* rows[PANEL]
+    cdef Py_ssize_t r, step, done = 0
+    if batch.rows.column_stride == 1:
+        done = min(count, batch.rows.d // 4 - first) // LANES32 * LANES32
+        point_into(batch, 4 * first, rows)
+        transpose(rows, PANEL, done, <char*>panel, 4)
+    if done < count:
+        memset(stage, 0, sizeof(stage))
+        point_at(batch, <const char*>stage, 4 * PAD, rows)
+    while done < count:
+        step = min(<Py_ssize_t>PAD, count - done)
+        for r in range(batch.count):
+            copy_bytes(batch, r, first + done, step, 0, <uint8_t*>&stage[r * PAD])
+        transpose(rows, PANEL, step, <char*>(panel + done * PANEL), 4)
+        done += step
+
+
+kernels.widen = widen
+kernels.pack = pack
+kernels.narrow = narrow
+kernels.pack_narrow = pack_narrow
+kernels.signed_words = signed_words
+kernels.pack_words = pack_words

@@ -1,0 +1,211 @@
+# The tile: some rows against one panel. Each pair adds its features in order in a lane of its
+# own, so the result has the same bits at any vector width, and SciPy's.
+
+cdef enum:
+    BYTE_RUN = 16384  # words whose byte products fit 31 bits
+
+
+cdef inline vec step(Op op, vec total, vec row, vec column) noexcept nogil:
+    cdef vec gap
+    if op == COMMON_BITS:
+        return count_common(total, column, row)
+    if op == BYTE_PRODUCTS:
+        return dot_bytes(total, column, row)
+    if op == SCREEN_PRODUCTS:
+        return f32_fma(row, column, total)
+    if op == PRODUCTS:
+        return f64_add(total, f64_mul(row, column))
+    if op == MISMATCHES:
+        return f64_add(total, f64_differ(row, column))
+    gap = f64_sub(row, column)
+    return f64_add(total, f64_mul(gap, gap) if op == SQUARES else f64_abs(gap))
+
+
+cdef inline bint is_integer(Op op) noexcept nogil:
+    return op == COMMON_BITS or op == BYTE_PRODUCTS
+
+
+cdef inline int word_size(Op op) noexcept nogil:
+    return 4 if is_integer(op) or op == SCREEN_PRODUCTS else 8
+
+
+cdef inline void store_integers(vec totals, char* out, bint resume) noexcept nogil:
+    cdef vec low = i32_low_to_f64(totals), high = i32_high_to_f64(totals)
+    if resume:
+        low, high = f64_add(low, v_load(out)), f64_add(high, v_load(out + VEC_BYTES))
+    v_store(out, low)
+    v_store(out + VEC_BYTES, high)
+
+
+cdef inline void register_tile(Op op, int height, int width, const char** rows,
+                               const char* panel, Py_ssize_t first, Py_ssize_t last, char* out,
+                               Py_ssize_t stride, bint resume) noexcept nogil:
+    """`height` rows by `width` vectors, both constants, so that the sums stay in registers."""
+    cdef vec totals[8][4]
+    cdef vec columns[4]
+    cdef vec row
+    cdef int r, v, size = word_size(op)
+    cdef Py_ssize_t j
+    for r in range(height):
+        for v in range(width):
+            totals[r][v] = v_zero()
+    if resume and not is_integer(op):
+        for r in range(height):
+            for v in range(width):
+                totals[r][v] = v_load(out + r * stride + v * VEC_BYTES)
+    for j in range(first, last):
+        for v in range(width):
+            columns[v] = v_load(panel + j * PANEL * size + v * VEC_BYTES)
+        for r in range(height):
+            if size == 4:
+                row = v_broadcast32(rows[r] + 4 * j)
+            else:
+                row = v_splat_f64((<const double*>rows[r])[j])
+            for v in range(width):
+                totals[r][v] = step(op, totals[r][v], row, columns[v])
+    for r in range(height):
+        for v in range(width):
+            if op == COMMON_BITS:
+                totals[r][v] = counts_to_i32(totals[r][v])
+            if is_integer(op):
+                store_integers(totals[r][v], out + r * stride + 2 * v * VEC_BYTES, resume)
+            else:
+                v_store(out + r * stride + v * VEC_BYTES, totals[r][v])
+
+
+cdef inline void strip(Op op, int height, int width, const char** rows, const char* panel,
+                       Py_ssize_t depth, char* out, Py_ssize_t stride, bint resume) noexcept nogil:
+    """`height` rows across the panel, emptying integer sums before they can overflow."""
+    cdef Py_ssize_t part, first, last
+    cdef Py_ssize_t run = depth
+    if is_integer(op):
+        run = <Py_ssize_t>COUNT_RUN if op == COMMON_BITS else <Py_ssize_t>BYTE_RUN
+    for part in range(PANEL * word_size(op) // (width * VEC_BYTES)):
+        first = 0
+        while True:
+            last = min(depth, first + run)
+            register_tile(op, height, width, rows, panel + part * width * VEC_BYTES, first, last,
+                          out + part * width * VEC_BYTES * (1 + is_integer(op)), stride,
+                          resume or first > 0)
+            if last == depth:
+                break
+            first = last
+
+
+cdef inline void multiply_by(Op op, const char** rows, Py_ssize_t n_rows, const char* panel,
+                             Py_ssize_t depth, char* out, Py_ssize_t stride,
+                             bint resume) noexcept nogil:
+    cdef int width = min(<int>TILE_VECS, PANEL * word_size(op) // VEC_BYTES)
+    cdef int height = ACCUMULATORS // width
+    cdef Py_ssize_t r = 0
+    stride *= 4 if op == SCREEN_PRODUCTS else 8
+    while r + height <= n_rows:
+        strip(op, height, width, rows + r, panel, depth, out + r * stride, stride, resume)
+        r += height
+    if height > 4 and r + 4 <= n_rows:
+        strip(op, 4, width, rows + r, panel, depth, out + r * stride, stride, resume)
+        r += 4
+    if height > 2 and r + 2 <= n_rows:
+        strip(op, 2, width, rows + r, panel, depth, out + r * stride, stride, resume)
+        r += 2
+    if r < n_rows:
+        strip(op, 1, width, rows + r, panel, depth, out + r * stride, stride, resume)
+
+
+cdef void multiply(Op op, const char** rows, Py_ssize_t n_rows, const void* panel,
+                   Py_ssize_t depth, void* out, Py_ssize_t stride, bint resume) noexcept nogil:
+    """out[r * stride + c] = the sum over `depth` words of rows[r] with column c of the panel.
+
+    `out` is float32 for SCREEN_PRODUCTS, else float64. With `resume` the sums go on from it.
+    """
+    cdef const char* columns = <const char*>panel
+    if op == COMMON_BITS:
+        multiply_by(COMMON_BITS, rows, n_rows, columns, depth, <char*>out, stride, resume)
+    elif op == BYTE_PRODUCTS:
+        multiply_by(BYTE_PRODUCTS, rows, n_rows, columns, depth, <char*>out, stride, resume)
+    elif op == SQUARES:
+        multiply_by(SQUARES, rows, n_rows, columns, depth, <char*>out, stride, resume)
+    elif op == ABSOLUTES:
+        multiply_by(ABSOLUTES, rows, n_rows, columns, depth, <char*>out, stride, resume)
+    elif op == PRODUCTS:
+        multiply_by(PRODUCTS, rows, n_rows, columns, depth, <char*>out, stride, resume)
+    elif op == MISMATCHES:
+        multiply_by(MISMATCHES, rows, n_rows, columns, depth, <char*>out, stride, resume)
+    else:
+        multiply_by(SCREEN_PRODUCTS, rows, n_rows, columns, depth, <char*>out, stride, resume)
+
+
+cdef inline double distance(Finish how, double total, double a, double b,
+                            double width) noexcept nogil:
+    """One distance from a tile's sum and the two rows' terms.
+
+    For bits, `total` counts the common bits and the terms count each row's. Every formula ends
+    in one division of exact integers, which is what gives SciPy's last bit.
+    """
+    cdef double ratio, cross, differing = a + b - 2 * total
+    if how == ROOT:
+        return sqrt(total)
+    if how == MEAN:
+        return total / width
+    if how == COSINE:
+        ratio = total / (a * b)
+        return 0 if ratio > 1 else 2 if ratio < -1 else 1 - ratio
+    if how == GAP:
+        return differing
+    if how == GAP_ROOT:
+        return sqrt(differing)
+    if how == GAP_MEAN:
+        return differing / width
+    if how == JACCARD:
+        return differing / max(differing + total, 1.0)
+    if how == DICE:
+        return differing / (a + b)
+    if how == ROGERSTANIMOTO:
+        return 2 * differing / (width + differing)
+    if how == RUSSELLRAO:
+        return (width - total) / width
+    if how == SOKALSNEATH:
+        return 2 * differing / (2 * differing + total)
+    cross = (a - total) * (b - total)
+    return 2 * cross / max(total * (width - differing - total) + cross, 1.0)
+
+
+cdef inline void finish_by(Finish how, double* values, Py_ssize_t count, double row_term,
+                           const double* terms, double width) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(count):
+        values[c] = distance(how, values[c], row_term,
+                             0 if how == ROOT or how == MEAN else terms[c], width)
+
+
+cdef void finish(Finish how, double* values, Py_ssize_t count, double row_term,
+                 const double* terms, double width) noexcept nogil:
+    """Turn one row of a tile into distances, in place."""
+    if how == ROOT:
+        finish_by(ROOT, values, count, row_term, terms, width)
+    elif how == MEAN:
+        finish_by(MEAN, values, count, row_term, terms, width)
+    elif how == COSINE:
+        finish_by(COSINE, values, count, row_term, terms, width)
+    elif how == GAP:
+        finish_by(GAP, values, count, row_term, terms, width)
+    elif how == GAP_ROOT:
+        finish_by(GAP_ROOT, values, count, row_term, terms, width)
+    elif how == GAP_MEAN:
+        finish_by(GAP_MEAN, values, count, row_term, terms, width)
+    elif how == JACCARD:
+        finish_by(JACCARD, values, count, row_term, terms, width)
+    elif how == DICE:
+        finish_by(DICE, values, count, row_term, terms, width)
+    elif how == ROGERSTANIMOTO:
+        finish_by(ROGERSTANIMOTO, values, count, row_term, terms, width)
+    elif how == RUSSELLRAO:
+        finish_by(RUSSELLRAO, values, count, row_term, terms, width)
+    elif how == SOKALSNEATH:
+        finish_by(SOKALSNEATH, values, count, row_term, terms, width)
+    elif how == YULE:
+        finish_by(YULE, values, count, row_term, terms, width)
+
+
+kernels.multiply = multiply
+kernels.finish = finish

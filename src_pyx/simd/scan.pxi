@@ -1,0 +1,115 @@
+# Searches and sums along one row of float64. Sums use eight partial sums on every tier.
+
+
+cdef inline Py_ssize_t find(const double* values, Py_ssize_t count, double limit,
+                            const double* limits, bint each) noexcept nogil:
+    cdef Py_ssize_t c = 0
+    cdef uint32_t found
+    cdef int v
+    while c + 4 * LANES64 <= count:
+        found = 0
+        for v in range(4):
+            found |= f64_not_above(
+                v_load(values + c + v * LANES64),
+                v_load(limits + c + v * LANES64) if each else v_splat_f64(limit),
+            ) << v * LANES64
+        if found:
+            return c + lowest_bit(found)
+        c += 4 * LANES64
+    while c < count and values[c] > (limits[c] if each else limit):
+        c += 1
+    return c
+
+
+cdef Py_ssize_t find_not_above(const double* values, Py_ssize_t count,
+                               double limit) noexcept nogil:
+    """The first position that is at most `limit`, or NaN; `count` if there is none."""
+    return find(values, count, limit, NULL, False)
+
+
+cdef Py_ssize_t find_not_above_each(const double* values, Py_ssize_t count,
+                                    const double* limits) noexcept nogil:
+    return find(values, count, 0, limits, True)
+
+
+cdef Py_ssize_t argmin(const double* values, const double* mask, Py_ssize_t count) noexcept nogil:
+    """The first position of the least value where `mask` is 0, not NaN; -1 if none is finite."""
+    cdef vec lows[4]
+    cdef double lanes[8]
+    cdef double least = INFINITY
+    cdef Py_ssize_t c, at, start = 0, run = 16 * LANES64, where = -1
+    cdef int v
+    # Only runs that hold a new minimum are looked at lane by lane.
+    while start + run <= count:
+        for v in range(4):
+            lows[v] = v_splat_f64(INFINITY)
+        for c in range(4):
+            for v in range(4):
+                at = start + (4 * c + v) * LANES64
+                lows[v] = f64_min(f64_add(v_load(values + at), v_load(mask + at)), lows[v])
+        lows[0] = f64_min(f64_min(lows[0], lows[1]), f64_min(lows[2], lows[3]))
+        if f64_not_above(v_splat_f64(least), lows[0]) != (1u << LANES64) - 1:
+            v_store(lanes, lows[0])
+            for v in range(LANES64):
+                least = min(least, lanes[v])
+            where = start
+        start += run
+    if where >= 0:
+        while values[where] + mask[where] != least:
+            where += 1
+    for c in range(start, count):
+        if values[c] + mask[c] < least:
+            least, where = values[c], c
+    return where
+
+
+cdef inline double sum_pairs(const double* a, const double* b, Py_ssize_t count,
+                             Op op) noexcept nogil:
+    cdef vec sums[8]
+    cdef double lanes[8]
+    cdef double total = 0
+    cdef Py_ssize_t j, at
+    cdef int v
+    if count >= 8:
+        for v in range(8 // LANES64):
+            sums[v] = v_zero()
+        for j in range(count // 8):
+            for v in range(8 // LANES64):
+                at = 8 * j + v * LANES64
+                sums[v] = step(op, sums[v], v_load(a + at), v_load(b + at))
+        for v in range(8 // LANES64):
+            v_store(&lanes[v * LANES64], sums[v])
+        total = (((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]))
+                 + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7])))
+    at = count // 8 * 8
+    for j in range(count & 7):
+        total += a[at + j] * b[at + j] if op == PRODUCTS else (
+            (a[at + j] - b[at + j]) * (a[at + j] - b[at + j]))
+    return total
+
+
+cdef double dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
+    return sum_pairs(a, b, count, PRODUCTS)
+
+
+cdef void squared_gaps(const double* rows, Py_ssize_t n_rows, Py_ssize_t d, const double** others,
+                       double* out) noexcept nogil:
+    """The squared distance from each row to a partner of its own."""
+    cdef Py_ssize_t r
+    for r in range(n_rows):
+        out[r] = sum_pairs(rows + r * d, others[r], d, SQUARES)
+
+
+cdef void add_scaled(double* sums, const double* values, double factor,
+                     Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(count):
+        sums[c] += factor * values[c]
+
+
+kernels.find_not_above = find_not_above
+kernels.find_not_above_each = find_not_above_each
+kernels.argmin = argmin
+kernels.dot = dot
+kernels.squared_gaps = squared_gaps
+kernels.add_scaled = add_scaled

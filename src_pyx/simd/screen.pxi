@@ -1,0 +1,116 @@
+# Screening in float32. These kernels only rule candidates out, within `screen_error`;
+# float64 decides among the rest.
+
+
+cdef void best_two(float* products, const float* terms, Py_ssize_t k, BestTwo* out) noexcept nogil:
+    """Turn a k x 32 tile into the scores terms[c] - 2 product, and find each lane's two least."""
+    cdef vec best[2]
+    cdef vec second[2]
+    cdef vec index[2]
+    cdef vec score
+    cdef Py_ssize_t c, part, lane
+    cdef int v
+    for part in range(PANEL // (2 * LANES32)):
+        lane = 2 * part * LANES32
+        for v in range(2):
+            best[v] = second[v] = v_splat_f32(INFINITY)
+            index[v] = v_zero()
+        for c in range(k):
+            for v in range(2):
+                score = f32_fma(v_load(products + c * PANEL + lane + v * LANES32),
+                                v_splat_f32(-2), v_splat_f32(terms[c]))
+                v_store(products + c * PANEL + lane + v * LANES32, score)
+                index[v] = f32_if_less(score, best[v], v_splat_i32(<int32_t>c), index[v])
+                second[v] = f32_min(second[v], f32_max(score, best[v]))
+                best[v] = f32_min(score, best[v])
+        for v in range(2):
+            v_store(&out.best[lane + v * LANES32], best[v])
+            v_store(&out.second[lane + v * LANES32], second[v])
+            v_store(&out.index[lane + v * LANES32], index[v])
+
+
+cdef inline void some_products(const float* row, const float* others, Py_ssize_t stride,
+                               const int32_t* which, int count, float* out) noexcept nogil:
+    cdef vec sums[4]
+    cdef vec x
+    cdef Py_ssize_t j
+    cdef int c
+    for c in range(count):
+        sums[c] = v_zero()
+    for j in range(stride // LANES32):
+        x = v_load(row + j * LANES32)
+        for c in range(count):
+            sums[c] = f32_fma(x, v_load(others + which[c] * stride + j * LANES32), sums[c])
+    for c in range(count):
+        out[c] = sum_lanes(sums[c])
+
+
+cdef void screen_products(const float* row, const float* others, Py_ssize_t stride,
+                          const int32_t* which, Py_ssize_t count, float* out) noexcept nogil:
+    """The products of one row with a few others, all from `narrow`."""
+    cdef Py_ssize_t c = 0
+    while c + 4 <= count:
+        some_products(row, others, stride, which + c, 4, out + c)
+        c += 4
+    if count - c == 3:
+        some_products(row, others, stride, which + c, 3, out + c)
+    elif count - c == 2:
+        some_products(row, others, stride, which + c, 2, out + c)
+    elif count - c == 1:
+        some_products(row, others, stride, which + c, 1, out + c)
+
+
+cdef Py_ssize_t open_groups(const float* bounds, const float* drift, Py_ssize_t count,
+                            float limit, int32_t* out) noexcept nogil:
+    """List the groups whose bound is not above drift + limit. Reads whole vectors."""
+    cdef Py_ssize_t g = 0, found = 0
+    cdef uint32_t mask
+    while g < count:
+        mask = f32_not_above(v_load(bounds + g), f32_add(v_load(drift + g), v_splat_f32(limit)))
+        if count - g < LANES32:
+            mask &= (1u << (count - g)) - 1
+        while mask:
+            out[found] = <int32_t>g + lowest_bit(mask)
+            found += 1
+            mask &= mask - 1
+        g += LANES32
+    return found
+
+
+cdef void lower_bounds(const float* squares, float term, const float* drift, Py_ssize_t count,
+                       float* out) noexcept nogil:
+    """sqrt(squares + term) + drift, rounded down by more than any later comparison rounds."""
+    cdef Py_ssize_t g
+    cdef float square
+    for g in range(count):
+        square = squares[g] + term
+        out[g] = (sqrtf(square if square > 0 else 0) + drift[g]) * <float>0.999999
+
+
+cdef bint screen_costs(const float* products, const Probe* probes, Py_ssize_t n_probes,
+                       const float* norms, const float* lightness,
+                       uint32_t* masks) noexcept nogil:
+    """Mark the lanes where squared distance <= limit * (the two lightnesses), for each probe."""
+    cdef Py_ssize_t p
+    cdef uint32_t mask, found = 0
+    cdef vec square, allowed
+    cdef int v
+    for p in range(n_probes):
+        mask = 0
+        for v in range(PANEL // LANES32):
+            square = f32_fma(v_load(products + p * PANEL + v * LANES32), v_splat_f32(-2),
+                             f32_add(v_load(norms + v * LANES32), v_splat_f32(probes[p].norm)))
+            allowed = f32_mul(f32_add(v_load(lightness + v * LANES32),
+                                      v_splat_f32(probes[p].lightness)),
+                              v_splat_f32(probes[p].limit))
+            mask |= f32_not_above(square, allowed) << v * LANES32
+        masks[p] = mask
+        found |= mask
+    return found != 0
+
+
+kernels.best_two = best_two
+kernels.screen_products = screen_products
+kernels.open_groups = open_groups
+kernels.lower_bounds = lower_bounds
+kernels.screen_costs = screen_costs

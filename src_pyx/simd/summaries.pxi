@@ -1,0 +1,113 @@
+# What is computed once per row: its bits, and the terms that turn a tile's sums into distances.
+
+cdef enum:
+    RUN = 512  # features handled at a time
+
+
+cdef bint to_bits(const Rows* rows, Py_ssize_t row, uint32_t* words) noexcept nogil:
+    """Set a bit for each non-zero value. Returns whether all values were 0 or 1."""
+    cdef uint8_t flags[RUN + 64]
+    cdef uint64_t masks[RUN >> 6]
+    cdef double values[RUN]
+    cdef Batch batch
+    cdef const uint8_t* source
+    cdef Py_ssize_t j, count, first = 0, stride = rows.column_stride
+    cdef uint64_t mask, other = 0
+    cdef uint8_t seen = 0
+    cdef int v
+    select_rows(&batch, rows, NULL, row, 1)
+    while first < rows.d:
+        count = min(<Py_ssize_t>RUN, rows.d - first)
+        if rows.kind == U8 or rows.kind == I8:
+            source = <const uint8_t*>batch.start[0] + first * stride
+            if stride == 1:
+                for j in range(count):
+                    flags[j] = source[j]
+                    seen |= source[j]
+            else:
+                for j in range(count):
+                    flags[j] = source[j * stride]
+                    seen |= flags[j]
+        else:
+            widen(&batch, first, count, values, RUN)
+            for j in range(count):
+                flags[j] = values[j] != 0
+            for j in range(count):
+                other |= (values[j] != 0) & (values[j] != 1)
+        memset(&flags[count], 0, 64)
+        for j in range((count + 63) // 64):
+            mask = 0
+            for v in range(64 // VEC_BYTES):
+                mask |= nonzero_bytes(v_load(&flags[64 * j + v * VEC_BYTES])) << v * VEC_BYTES
+            masks[j] = mask
+        memcpy(words + first // 32, masks, (count + 31) // 32 * 4)
+        first += count
+    return seen <= 1 and not other
+
+
+cdef inline uint32_t popcount(uint32_t x) noexcept nogil:
+    # Compilers know this idiom, and use the tier's instruction where it has one.
+    x = x - ((x >> 1) & 0x55555555u)
+    x = (x & 0x33333333u) + ((x >> 2) & 0x33333333u)
+    return <uint32_t>(((x + (x >> 4)) & 0x0f0f0f0fu) * 0x01010101u) >> 24
+
+
+cdef void count_bits(const Batch* batch, double* counts) noexcept nogil:
+    cdef Py_ssize_t r, j, total
+    cdef const uint32_t* words
+    for r in range(batch.count):
+        words = <const uint32_t*>batch.start[r]
+        total = 0
+        for j in range(batch.rows.d // 4):
+            total += popcount(words[j])
+        counts[r] = total
+
+
+cdef inline void add_bytes(const uint8_t* source, Py_ssize_t stride, Py_ssize_t count,
+                           double* square_sum, double* plain_sum) noexcept nogil:
+    cdef int32_t squares = 0, total = 0
+    cdef int16_t value
+    cdef Py_ssize_t j
+    for j in range(count):
+        value = source[j * stride]
+        squares += value * value
+        total += value
+    square_sum[0] += squares
+    plain_sum[0] += total
+
+
+cdef void sum_bytes(const Batch* batch, double* squares, double* sums) noexcept nogil:
+    cdef Py_ssize_t r, first, count, stride = batch.rows.column_stride
+    cdef const uint8_t* source
+    for r in range(batch.count):
+        squares[r] = sums[r] = first = 0
+        while first < batch.rows.d:
+            count = min(<Py_ssize_t>32768, batch.rows.d - first)  # 255^2 times this fits 31 bits
+            source = <const uint8_t*>batch.start[r] + first * stride
+            if stride == 1:
+                add_bytes(source, 1, count, squares + r, sums + r)
+            else:
+                add_bytes(source, stride, count, squares + r, sums + r)
+            first += count
+
+
+cdef void sum_floats(const Batch* batch, bint squared, double* sums) noexcept nogil:
+    """Each row's sum, or sum of squares, in feature order."""
+    cdef double panel[PANEL * CHUNK]
+    cdef double totals[PANEL]
+    cdef Py_ssize_t r, j, count, first = 0
+    memset(totals, 0, sizeof(totals))
+    while first < batch.rows.d:
+        count = min(<Py_ssize_t>CHUNK, batch.rows.d - first)
+        pack(batch, first, count, panel)
+        for j in range(count):
+            for r in range(PANEL):
+                totals[r] += panel[j * PANEL + r] * (panel[j * PANEL + r] if squared else 1)
+        first += count
+    memcpy(sums, totals, batch.count * sizeof(double))
+
+
+kernels.to_bits = to_bits
+kernels.count_bits = count_bits
+kernels.sum_bytes = sum_bytes
+kernels.sum_floats = sum_floats

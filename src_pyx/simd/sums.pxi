@@ -1,0 +1,52 @@
+# Column sums for k-means.
+
+
+cdef inline void add_eights(double* high, double* low, const double* values, double weight,
+                            Py_ssize_t count, bint unit) noexcept nogil:
+    cdef double term[8]
+    cdef double error[8]
+    cdef vec before, x, after, part, lost
+    cdef Py_ssize_t run, at
+    cdef int j
+    for run in range(count // 8):
+        for j in range(8):
+            term[j] = weight * values[8 * run + j]
+            error[j] = 0 if unit else fma(weight, values[8 * run + j], -term[j])
+        for j in range(8 // LANES64):
+            at = 8 * run + j * LANES64
+            # Knuth's two-sum: `lost` is exactly what rounding drops from `after`.
+            before, x = v_load(high + at), v_load(&term[j * LANES64])
+            after = f64_add(before, x)
+            part = f64_sub(after, before)
+            lost = f64_add(f64_sub(before, f64_sub(after, part)), f64_sub(x, part))
+            v_store(high + at, after)
+            v_store(low + at, f64_add(v_load(low + at), f64_add(lost, v_load(&error[j * LANES64]))))
+
+
+cdef void add_exactly(double* high, double* low, const double* values, double weight,
+                      Py_ssize_t count) noexcept nogil:
+    """high + low += weight * values, to twice float64's precision. `count` is a multiple of 8."""
+    if weight == 1 or weight == -1:
+        add_eights(high, low, values, weight, count, True)
+    else:
+        add_eights(high, low, values, weight, count, False)
+
+
+cdef void add_moments(const double* rows, Py_ssize_t n_rows, Py_ssize_t d, const double* origin,
+                      const double* weights, double* sums, double* squares) noexcept nogil:
+    """Add weighted first and second moments about `origin`. `d` is a multiple of 8."""
+    cdef vec first, second, gap, term, centre
+    cdef Py_ssize_t r, v, at
+    for v in range(d // LANES64):
+        at = v * LANES64
+        first, second, centre = v_load(sums + at), v_load(squares + at), v_load(origin + at)
+        for r in range(n_rows):
+            gap = f64_sub(v_load(rows + r * d + at), centre)
+            term = gap if weights == NULL else f64_mul(gap, v_splat_f64(weights[r]))
+            first, second = f64_add(first, term), f64_add(second, f64_mul(term, gap))
+        v_store(sums + at, first)
+        v_store(squares + at, second)
+
+
+kernels.add_exactly = add_exactly
+kernels.add_moments = add_moments

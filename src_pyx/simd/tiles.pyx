@@ -1,0 +1,28 @@
+"""The tile kernels. This one source is compiled once per SIMD tier."""
+
+from cpython.pycapsule cimport PyCapsule_New
+from libc.math cimport INFINITY, fma, sqrt
+from libc.stdint cimport (
+    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+)
+from libc.string cimport memcpy, memset
+
+from fastclust._ext.kernels cimport *
+from fastclust._ext.vec cimport *
+
+
+cdef extern from "<math.h>" nogil:
+    float sqrtf(float)
+
+
+cdef Kernels kernels
+
+include "load.pxi"
+include "summaries.pxi"
+include "multiply.pxi"
+include "scan.pxi"
+include "rules.pxi"
+include "screen.pxi"
+include "sums.pxi"
+
+table = PyCapsule_New(&kernels, "fastclust.kernels", NULL)

@@ -1,0 +1,53 @@
+# The vector primitives that each tier's header supplies. Only tile kernels use them.
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+
+cdef extern from "vec.h" nogil:
+    ctypedef struct vec:
+        pass
+
+    enum:
+        VEC_BYTES
+        LANES32
+        LANES64
+        ACCUMULATORS  # vectors that a tile may keep in registers
+        TILE_VECS  # the width of such a tile
+        COUNT_RUN  # calls of count_common before its counters may overflow
+
+    vec v_zero()
+    vec v_load(const void*)
+    void v_store(void*, vec)
+    vec v_broadcast32(const void*)
+    vec v_splat_i32(int32_t)
+    vec v_splat_f32(float)
+    vec v_splat_f64(double)
+
+    vec f64_add(vec, vec)
+    vec f64_sub(vec, vec)
+    vec f64_mul(vec, vec)
+    vec f64_min(vec a, vec b)  # b where a is NaN
+    vec f64_abs(vec)
+    vec f64_differ(vec, vec)  # 1.0 where the lanes are unequal
+    uint32_t f64_not_above(vec a, vec b)  # a bit per lane, set unless a > b
+
+    # Rounding may differ from tier to tier: float32 only screens.
+    vec f32_add(vec, vec)
+    vec f32_mul(vec, vec)
+    vec f32_fma(vec a, vec b, vec c)  # a * b + c
+    vec f32_min(vec, vec)
+    vec f32_max(vec, vec)
+    vec f32_if_less(vec a, vec b, vec yes, vec no)
+    uint32_t f32_not_above(vec a, vec b)
+
+    vec count_common(vec counters, vec a, vec b)  # adds the set bits of a & b
+    vec counts_to_i32(vec counters)
+    vec dot_bytes(vec sums, vec u, vec s)  # adds four unsigned-by-signed byte products per lane
+    vec i32_low_to_f64(vec)
+    vec i32_high_to_f64(vec)
+    uint64_t nonzero_bytes(vec)  # a bit per byte
+
+    vec zip32_low(vec, vec)  # a0 b0 a1 b1 ...
+    vec zip32_high(vec, vec)
+    vec zip64_low(vec, vec)
+    vec zip64_high(vec, vec)

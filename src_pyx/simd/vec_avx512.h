@@ -1,0 +1,70 @@
+#include <immintrin.h>
+typedef __m512i vec;
+#define VEC_BYTES 64
+#define ACCUMULATORS 16
+#define TILE_VECS 4
+#define COUNT_RUN (1 << 20)
+
+#define D(a) _mm512_castsi512_pd(a)
+#define F(a) _mm512_castsi512_ps(a)
+#define VD(a) _mm512_castpd_si512(a)
+#define VF(a) _mm512_castps_si512(a)
+
+FC_INLINE vec v_zero(void) { return _mm512_setzero_si512(); }
+FC_INLINE vec v_load(const void *p) { return _mm512_loadu_si512(p); }
+FC_INLINE void v_store(void *p, vec a) { _mm512_storeu_si512(p, a); }
+FC_INLINE vec v_splat_i32(int32_t x) { return _mm512_set1_epi32(x); }
+FC_INLINE vec v_splat_f32(float x) { return VF(_mm512_set1_ps(x)); }
+FC_INLINE vec v_splat_f64(double x) { return VD(_mm512_set1_pd(x)); }
+
+FC_INLINE vec f64_add(vec a, vec b) { return VD(_mm512_add_pd(D(a), D(b))); }
+FC_INLINE vec f64_sub(vec a, vec b) { return VD(_mm512_sub_pd(D(a), D(b))); }
+FC_INLINE vec f64_mul(vec a, vec b) { return VD(_mm512_mul_pd(D(a), D(b))); }
+FC_INLINE vec f64_min(vec a, vec b) { return VD(_mm512_min_pd(D(a), D(b))); }
+FC_INLINE vec f64_abs(vec a) { return VD(_mm512_abs_pd(D(a))); }
+FC_INLINE vec f64_differ(vec a, vec b) {
+    return VD(_mm512_maskz_mov_pd(_mm512_cmp_pd_mask(D(a), D(b), _CMP_NEQ_UQ), _mm512_set1_pd(1)));
+}
+FC_INLINE uint32_t f64_not_above(vec a, vec b) { return _mm512_cmp_pd_mask(D(a), D(b), _CMP_NGT_UQ); }
+
+FC_INLINE vec f32_add(vec a, vec b) { return VF(_mm512_add_ps(F(a), F(b))); }
+FC_INLINE vec f32_mul(vec a, vec b) { return VF(_mm512_mul_ps(F(a), F(b))); }
+FC_INLINE vec f32_fma(vec a, vec b, vec c) { return VF(_mm512_fmadd_ps(F(a), F(b), F(c))); }
+FC_INLINE vec f32_min(vec a, vec b) { return VF(_mm512_min_ps(F(a), F(b))); }
+FC_INLINE vec f32_max(vec a, vec b) { return VF(_mm512_max_ps(F(a), F(b))); }
+FC_INLINE vec f32_if_less(vec a, vec b, vec yes, vec no) {
+    return _mm512_mask_mov_epi32(no, _mm512_cmp_ps_mask(F(a), F(b), _CMP_LT_OQ), yes);
+}
+FC_INLINE uint32_t f32_not_above(vec a, vec b) { return _mm512_cmp_ps_mask(F(a), F(b), _CMP_NGT_UQ); }
+
+FC_INLINE vec count_common(vec sum, vec a, vec b) {
+    return _mm512_add_epi32(sum, _mm512_popcnt_epi32(_mm512_and_si512(a, b)));
+}
+FC_INLINE vec counts_to_i32(vec sum) { return sum; }
+FC_INLINE vec dot_bytes(vec sum, vec u, vec s) {
+#if defined(__GNUC__) && !defined(__clang__)
+    /* GCC copies the accumulator to another register and back around the intrinsic. */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(u), "v"(s));
+    return sum;
+#else
+    return _mm512_dpbusd_epi32(sum, u, s);
+#endif
+}
+FC_INLINE vec i32_low_to_f64(vec a) { return VD(_mm512_cvtepi32_pd(_mm512_castsi512_si256(a))); }
+FC_INLINE vec i32_high_to_f64(vec a) { return VD(_mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(a, 1))); }
+FC_INLINE uint64_t nonzero_bytes(vec a) { return _mm512_test_epi8_mask(a, a); }
+
+FC_INLINE vec zip32_low(vec a, vec b) {
+    return _mm512_permutex2var_epi32(
+        a, _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23), b);
+}
+FC_INLINE vec zip32_high(vec a, vec b) {
+    return _mm512_permutex2var_epi32(
+        a, _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31), b);
+}
+FC_INLINE vec zip64_low(vec a, vec b) {
+    return _mm512_permutex2var_epi64(a, _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11), b);
+}
+FC_INLINE vec zip64_high(vec a, vec b) {
+    return _mm512_permutex2var_epi64(a, _mm512_setr_epi64(4, 12, 5, 13, 6, 14, 7, 15), b);
+}
