@@ -1,0 +1,98 @@
+"""Which kernel, if any, computes a metric on given rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._bits import PackedBits, to_bits
+from fastclust._checks import require_memory
+from fastclust._ext.engine import RECIPES, Operand
+from fastclust._tuning import BYTE_KERNEL_COLUMNS
+
+_SCIPY_ALIASES = {
+    "jaccard": "j ja jacc",
+    "hamming": "h ha hamm matching",
+    "euclidean": "e eu euclid",
+    "sqeuclidean": "sqe sqeuclid",
+    "cityblock": "c cb cblock",
+    "cosine": "cos",
+    "correlation": "co",
+}
+_NAMES = {alias: name for name, aliases in _SCIPY_ALIASES.items() for alias in aliases.split()}
+_NAMES |= {name: name for form in RECIPES.values() for name in form}
+SKLEARN_ALIASES = {"l2": "euclidean", "l1": "cityblock", "manhattan": "cityblock"}
+
+# SciPy takes any non-zero value as true under these. Under hamming and dice it uses the values.
+TRUTH_METRICS = frozenset({"jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule"})
+
+
+class Space(NamedTuple):
+    """Rows held in the form that a metric's kernel reads."""
+
+    array: NDArray[Any]
+    form: str
+    metric: str
+    width: int
+
+    def operand(self, index: NDArray[np.int64] | None = None) -> Operand:
+        """All the rows, or those of `index`, ready for the tile engine."""
+        return Operand(*self, index)
+
+    @property
+    def can_fold(self) -> bool:
+        """Whether identical rows are at distance 0."""
+        return self.metric != "russellrao"
+
+
+def kernel_name(metric: Any) -> str | None:
+    """The full name of a metric that has a kernel."""
+    return _NAMES.get(metric.lower()) if isinstance(metric, str) else None
+
+
+def as_dense(X: Any) -> NDArray[Any]:
+    """Checked rows as an array of their own dtype, with true held as 1."""
+    if isinstance(X, PackedBits):
+        return X.unpack()
+    if not isinstance(X, np.ndarray):
+        require_memory(X.shape[0] * X.shape[1] * X.dtype.itemsize, "the sparse input made dense")
+        return X.toarray()
+    if X.dtype == bool and X.view(np.uint8).max(initial=0) > 1:
+        return X.view(np.uint8) != 0
+    return X
+
+
+def _all_bits(matrices: tuple[Any, ...], only_binary: bool) -> list[PackedBits] | None:
+    packed = []
+    for X in matrices:
+        bits = to_bits(X, only_binary)
+        if bits is None:
+            return None
+        packed.append(bits)
+    return packed
+
+
+def spaces(metric: Any, *matrices: Any) -> list[Space] | None:
+    """Put checked matrices in one form for a metric. None if no kernel covers them."""
+    name = kernel_name(metric)
+    if name is None:
+        return None
+    width = matrices[0].shape[1]
+    kinds = {X.dtype.char for X in matrices}
+    if name in RECIPES["bits"] and (
+        kinds == {"?"} or name == "hamming" or name not in RECIPES["numbers"]
+    ):
+        packed = _all_bits(matrices, name not in TRUTH_METRICS)
+        if packed is not None:
+            return [Space(X.words.view(np.uint8), "bits", name, width) for X in packed]
+    if name not in RECIPES["numbers"]:
+        return None
+    as_bytes = kinds <= {"B", "?"} and name in RECIPES["bytes"] and width >= BYTE_KERNEL_COLUMNS
+    return [Space(as_dense(X), "bytes" if as_bytes else "numbers", name, width) for X in matrices]
+
+
+def check_same_width(X: Any, Y: Any, names: str) -> None:
+    if X.shape[1] != Y.shape[1]:
+        raise ValueError(
+            f"{names} must have the same number of columns, but have {X.shape[1]} and {Y.shape[1]}."
+        )

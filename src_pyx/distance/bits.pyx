@@ -1,0 +1,55 @@
+"""Packing rows into bits: 32 to a word, lowest bit first, zeros in the padding."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from fastclust._ext.dispatch cimport simd
+from fastclust._ext.kernels cimport Rows, rows_of
+from fastclust._ext.runtime cimport Arena, ceil_div, parallel_for, threads_for
+
+ctypedef fused index_t:
+    int32_t
+    int64_t
+
+cdef struct Packing:
+    Rows rows
+    uint32_t* words
+    Py_ssize_t step
+    bint only_binary
+    bint* refused  # per thread
+
+
+cdef void pack_some(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef Packing* job = <Packing*>context
+    cdef Py_ssize_t row, width = ceil_div(job.rows.d, 32)
+    if job.refused[thread]:
+        return
+    for row in range(task * job.step, min(job.rows.n, (task + 1) * job.step)):
+        if not simd.to_bits(&job.rows, row, job.words + row * width) and job.only_binary:
+            job.refused[thread] = True
+            return
+
+
+def pack_dense(array, uint32_t[:, ::1] words, bint only_binary):
+    """Fill `words`. With `only_binary`, stop and return False at a value other than 0 or 1."""
+    cdef Packing job
+    cdef Arena arena = Arena()
+    job.rows = rows_of(array)
+    if job.rows.n == 0 or job.rows.d == 0:
+        return True
+    cdef double work = 10 + job.rows.d * (0.04 if job.rows.column_stride == 1 else 0.4)
+    cdef int threads = threads_for(job.rows.n * work)
+    job.words, job.only_binary, job.step = &words[0, 0], only_binary, 1 + <int>(50000 / work)
+    job.refused = <bint*>arena.zeros(threads, sizeof(bint))
+    with nogil:
+        parallel_for(pack_some, &job, ceil_div(job.rows.n, job.step), threads, NULL)
+    return not any([job.refused[thread] for thread in range(threads)])
+
+
+def pack_sparse(const index_t[::1] indptr, const index_t[::1] indices,
+                const uint8_t[::1] nonzero, uint32_t[:, ::1] words):
+    """Set the bits of a valid CSR matrix in zeroed `words`."""
+    cdef Py_ssize_t row, at
+    with nogil:
+        for row in range(words.shape[0]):
+            for at in range(indptr[row], indptr[row + 1]):
+                words[row, indices[at] >> 5] |= <uint32_t>nonzero[at] << (indices[at] & 31)
