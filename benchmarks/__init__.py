@@ -1,0 +1,1 @@
+"""Times fastclust beside other libraries. Run ``python -m benchmarks --help``."""
