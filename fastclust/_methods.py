@@ -1,0 +1,27 @@
+"""One name for each way to build a tree, whichever of `linkage` and `hclust` has it."""
+
+from typing import Any
+
+import fastclust as fc
+
+R_METHODS = ("ward.D", "ward.D2", "mcquitty")
+TREE_METHODS = (
+    "ward",
+    "single",
+    "complete",
+    "average",
+    "weighted",
+    "centroid",
+    "median",
+    *R_METHODS,
+)
+_EUCLIDEAN_METHODS = ("ward", "centroid", "median")
+
+
+def build_tree(X: Any, method: str, metric: str) -> Any:
+    """The linkage matrix of the rows of X."""
+    if method in R_METHODS:
+        return fc.hclust(X, method, metric)
+    if method in _EUCLIDEAN_METHODS and metric != "euclidean":
+        return fc.linkage(fc.pdist(X, metric), method)
+    return fc.linkage(X, method, metric)

@@ -1,0 +1,267 @@
+"""Cluster the pixels of one image."""
+
+import os
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import fastclust as fc
+from fastclust._checks import as_count
+from fastclust._methods import R_METHODS, TREE_METHODS, build_tree
+from fastclust.images._palette import palette
+from fastclust.images._pixels import LUMA, as_image, convert, count_distinct, white_level
+from fastclust.images._read import read
+
+ImageLike = ArrayLike | os.PathLike[str]
+_CONTIGUOUS_METHODS = ("ward", "complete", "average", "single")
+_SCALE_RATIO = 10  # the scales in use (1, 100, 255, 4095, 65535) differ by more, or by very little
+_PREDICT_ROWS = 1 << 20  # bounds the distances that come back with the labels
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """The segments of an image, numbered from 0, dark to bright.
+
+    Attributes
+    ----------
+    labels : int32 array of shape (height, width)
+        The segment of each pixel, or -1 outside the mask.
+    centers : float64 array of shape (k,) or (k, channels)
+        The mean of each segment, on the image's scale.
+    sizes : int64 array of shape (k,)
+    inertia : float
+        The sum of squared distances from the pixels to their centres.
+    palette : uint8 array of shape (k, 3)
+        The colour of each segment: its own in an RGB image, otherwise indigo to yellow.
+    tree : ndarray or None
+        The linkage matrix, for a hierarchical method.
+    """
+
+    labels: NDArray[np.int32] = field(repr=False)
+    centers: NDArray[np.float64]
+    sizes: NDArray[np.int64]
+    inertia: float
+    palette: NDArray[np.uint8] = field(repr=False)
+    tree: NDArray[np.float64] | None = field(repr=False)
+    _dtype: np.dtype[Any] = field(repr=False)
+    _peak: float = field(repr=False)
+
+    def picture(self, labels: ArrayLike | None = None) -> NDArray[np.uint8]:
+        """The image in its k colours, as RGB and white outside the mask; or `labels`, so drawn."""
+        colors = np.vstack([self.palette, np.full(3, 255, np.uint8)])
+        return colors.take(self.labels if labels is None else np.asarray(labels), axis=0)
+
+    def predict(
+        self, other: ImageLike, *, mask: ArrayLike | None = None, scale: float | None = None
+    ) -> NDArray[np.int32]:
+        """Give each pixel of another image the segment with the nearest centre.
+
+        Parameters
+        ----------
+        other : array or path
+            An image of any size, with the same channels.
+        mask : bool array, optional
+            The pixels to label. The rest get -1.
+        scale : float, optional
+            Multiply `other` by this first: 1/255 brings 8-bit pixels to centres fitted on 0-1
+            values. Without it, an image that is plainly on another scale is refused.
+
+        Returns
+        -------
+        int32 array of shape (height, width)
+        """
+        centers = self.centers.reshape(len(self.centers), -1)
+        image = _with_channels(_open(other, "other"), centers.shape[1])
+        inside = _as_mask(mask, image)
+        rows = _rows(image, inside, "C")
+        if scale is None:
+            self._check_scale(rows)
+        elif np.isfinite(scale) and scale > 0:
+            centers = centers / scale
+        else:
+            raise ValueError(f"scale must be a positive number, but it is {scale!r}.")
+        labels = np.empty(len(rows), np.int32)
+        for start in range(0, len(rows), _PREDICT_ROWS):
+            part = slice(start, start + _PREDICT_ROWS)
+            labels[part] = fc.nearest(rows[part], centers, k=1, metric="sqeuclidean")[1].ravel()
+        return _as_map(labels, image, inside, "C")
+
+    def _check_scale(self, rows: NDArray[Any]) -> None:
+        if rows.dtype == self._dtype and rows.dtype in (np.uint8, np.uint16):
+            return
+        peak = _peak(rows)
+        low, high = sorted((peak, self._peak))
+        if low > 0 and high > _SCALE_RATIO * low:
+            raise ValueError(
+                f"its values reach {peak:g}, but the segments were fitted on values up to "
+                f"{self._peak:g}; give a factor that brings it to their scale, such as 1/255, "
+                "or 1 if it is on it, with scale= (--apply-scale in the shell)"
+            )
+
+
+def _open(image: Any, name: str) -> NDArray[Any]:
+    pixels = read(image) if isinstance(image, str | os.PathLike) else as_image(image, name)
+    return (pixels.view(np.uint8) != 0).view(np.uint8) if pixels.dtype == bool else pixels
+
+
+def _with_channels(image: NDArray[Any], channels: int) -> NDArray[Any]:
+    """Grey may be stored as RGB, and is a colour too; nothing else is converted unasked."""
+    has = np.atleast_3d(image).shape[2]
+    if (has, channels) == (1, 3):
+        return convert(image, "rgb")
+    if (has, channels) == (3, 1) and (image == image[..., :1]).all():
+        return image[..., 0]
+    if has != channels:
+        raise ValueError(f"it has {has} channels, but the segments were fitted on {channels}")
+    return image
+
+
+def _as_mask(mask: ArrayLike | None, image: NDArray[Any]) -> NDArray[np.bool_] | None:
+    if mask is None:
+        return None
+    inside = as_image(mask, "mask") != 0
+    if inside.shape != image.shape[:2]:
+        raise ValueError(f"mask has the shape {inside.shape}, but the image {image.shape[:2]}.")
+    if not inside.any():
+        raise ValueError("mask selects no pixels.")
+    return inside
+
+
+def _rows(image: NDArray[Any], inside: Any, order: Literal["C", "F"]) -> NDArray[Any]:
+    rows = image.reshape(image.shape[0] * image.shape[1], -1, order=order)
+    if inside is not None:
+        rows = rows[inside.ravel(order)]
+    if rows.dtype.kind == "f" and not np.isfinite(rows).all():
+        raise ValueError(
+            "the image has pixels that are NaN or infinite; leave them out with a mask"
+        )
+    return rows
+
+
+def _as_map(
+    labels: NDArray[np.int32], image: NDArray[Any], inside: Any, order: Literal["C", "F"]
+) -> NDArray[np.int32]:
+    if inside is not None:
+        everywhere = np.full(inside.size, -1, np.int32)
+        everywhere[inside.ravel(order)] = labels
+        labels = everywhere
+    return np.ascontiguousarray(labels.reshape(image.shape[:2], order=order))
+
+
+def _peak(rows: NDArray[Any]) -> float:
+    return max(float(rows.max()), -float(rows.min()))
+
+
+def _contiguous_tree(rows: NDArray[Any], shape: tuple[int, ...], inside: Any, method: str) -> Any:
+    from sklearn.feature_extraction.image import grid_to_graph
+
+    neighbours = grid_to_graph(shape[0], shape[1], mask=inside)
+    model = fc.AgglomerativeClustering(
+        1, linkage=method, connectivity=neighbours, compute_full_tree=True
+    )
+    return model.fit(rows).linkage_matrix_
+
+
+def _summary(rows: NDArray[Any], labels: NDArray[Any]) -> tuple[NDArray[np.float64], float]:
+    """The mean of each label's rows, and the inertia about them."""
+    sizes = np.bincount(labels)
+    centers = np.column_stack([np.bincount(labels, channel) / sizes for channel in rows.T])
+    squares = (
+        np.square(row - mean[labels]).sum() for row, mean in zip(rows.T, centers.T, strict=True)
+    )
+    return centers, float(sum(squares))
+
+
+def _kmeans(rows: NDArray[Any], k: int, random_state: Any) -> tuple[Any, Any, float]:
+    if rows.shape[1] == 1:
+        best = fc.kmeans_1d(rows[:, 0], k)
+        return best.labels, best.centers.reshape(-1, 1), best.inertia
+    model = fc.KMeans(k, random_state=random_state).fit(rows)
+    return model.labels_, model.cluster_centers_, model.inertia_
+
+
+def _check_method(method: str, contiguous: bool) -> None:
+    allowed = _CONTIGUOUS_METHODS if contiguous else ("kmeans", *TREE_METHODS)
+    if method not in allowed:
+        case = "For contiguous regions, method" if contiguous else "method"
+        raise ValueError(f"{case} must be one of {', '.join(allowed)}, but it is {method!r}.")
+
+
+def segment(
+    image: ImageLike,
+    k: int,
+    method: str | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    contiguous: bool = False,
+    random_state: Any = 0,
+) -> Segmentation:
+    """Divide the pixels of an image into k segments.
+
+    Parameters
+    ----------
+    image : array of shape (height, width) or (height, width, channels), or a path
+    k : int
+        The number of segments. An image with fewer distinct values gives fewer, with a warning.
+    method : str, optional
+        'kmeans', the default, which on one channel finds the global optimum; or a method of
+        `fastclust.linkage` or `fastclust.hclust`. R's own ('ward.D', 'ward.D2', 'mcquitty') take
+        the pixels column by column, as R does, so that ties fall as they do there.
+    mask : bool array of shape (height, width), optional
+        Cluster only these pixels.
+    contiguous : bool, default False
+        Merge only neighbouring pixels, so that each segment is one region. The method is then
+        'ward', the default, 'complete', 'average' or 'single'.
+    random_state : int, RandomState or None, default 0
+        Seeds k-means on several channels.
+
+    Returns
+    -------
+    Segmentation
+
+    Examples
+    --------
+    >>> segment([[9, 8, 1], [8, 2, 0]], 2).labels.tolist()
+    [[1, 1, 0], [1, 0, 0]]
+    """
+    method = method or ("ward" if contiguous else "kmeans")
+    _check_method(method, contiguous)
+    image = _open(image, "image")
+    inside = _as_mask(mask, image)
+    order: Literal["C", "F"] = "F" if method in R_METHODS else "C"
+    rows = _rows(image, inside, order)
+    k = as_count(k, "k", 1, len(rows))
+    if not contiguous and (distinct := count_distinct(rows, k)) < k:
+        message = f"The image has only {distinct} distinct values, so it has that many segments."
+        warnings.warn(message, stacklevel=2)
+        k = distinct
+
+    tree = None
+    if method == "kmeans" or len(rows) == 1:
+        labels, centers, inertia = _kmeans(rows, k, random_state)
+    else:
+        if contiguous:
+            tree = _contiguous_tree(rows, image.shape, inside, method)
+        else:
+            tree = build_tree(rows, method, "euclidean")
+        labels = fc.cutree(tree, k) - 1
+        centers, inertia = _summary(rows, labels)
+
+    brightness = centers @ LUMA if rows.shape[1] == 3 else centers.mean(axis=1)
+    ranked = np.argsort(brightness, kind="stable")
+    sizes = np.bincount(labels, minlength=k)[ranked]
+    labels = np.argsort(ranked).astype(np.int32).take(labels)
+    centers = centers[ranked, 0] if image.ndim == 2 else centers[ranked]
+    return Segmentation(
+        _as_map(labels, image, inside, order),
+        centers,
+        sizes,
+        float(inertia),
+        palette(centers, white_level(rows)),
+        tree,
+        rows.dtype,
+        _peak(rows),
+    )

@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from fastclust.images import read
+
+MATRIX = np.array([[0, 0.5, 0.25, 1], [0.125, 1e-05, 0.75, 0], [1, 0.375, 0, 0.625]])
+CLEAN = "0,0.5,0.25,1\n0.125,1e-05,0.75,0\n1,0.375,0,0.625\n"
+ROWS = CLEAN.split()
+COUNTS = np.array([[7, 200, 3, 9], [0, 15, 255, 4], [90, 1, 1, 33]])
+
+
+def read_text(tmp_path, text, **options):
+    (tmp_path / "scan.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+    return read(tmp_path / "scan.csv", **options)
+
+
+def numbered(template):
+    return "".join(template.format(at, row) + "\n" for at, row in enumerate(ROWS, 1))
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "cr": CLEAN.replace("\n", "\r"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "no last line end": CLEAN.strip(),
+    "bom": "\ufeff" + CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "spaces": CLEAN.replace(",", "  "),
+    "padded": CLEAN.replace(",", " , "),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n \n"),
+    "empty rows at the ends": ",,,\n" + CLEAN + ",,,\n,,,\n",
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "quoted": numbered('"{1}"').replace(",", '","'),
+    "quoted decimal commas": numbered('"{1}"').replace(",", '","').replace(".", ","),
+    "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "numpy comment": "# slice 4\n" + CLEAN,
+    "r write.csv": '"","V1","V2","V3","V4"\n' + numbered('"{0}",{1}'),
+    "r without row names": '"V1","V2","V3","V4"\n' + CLEAN,
+    "r write.csv2": '"";"V1";"V2";"V3";"V4"\n'
+    + numbered('"{0}",{1}').replace(",", ";").replace(".", ","),
+    "r write.table": '"V1" "V2" "V3" "V4"\n' + numbered('"{0}",{1}').replace(",", " "),
+    "row names": numbered("row{0},{1}"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_every_way_of_saving_gives_the_matrix(tmp_path, form):
+    assert_array_equal(read_text(tmp_path, SAVED_AS[form]), MATRIX, strict=True)
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}])
+def test_data_frames(tmp_path, header, index, style):
+    text = pd.DataFrame(MATRIX).to_csv(header=header, index=index, **style)
+    assert_array_equal(read_text(tmp_path, text), MATRIX)
+
+
+@pytest.mark.parametrize("label", [None, "y"])
+def test_a_frame_of_integers_with_its_corner_cell(tmp_path, label):
+    assert_array_equal(read_text(tmp_path, pd.DataFrame(COUNTS).to_csv(index_label=label)), COUNTS)
+
+
+@pytest.mark.parametrize(("kept", "dropped"), [("header", "index"), ("index", "header")])
+def test_numbering_among_integers_is_not_guessed(tmp_path, kept, dropped):
+    text = pd.DataFrame(COUNTS).to_csv(**{dropped: False})
+    with pytest.raises(ValueError, match=f"scan.csv: the first .* counts 0, 1, 2.*{kept}="):
+        read_text(tmp_path, text)
+    assert_array_equal(read_text(tmp_path, text, **{kept: True}), COUNTS)
+    assert read_text(tmp_path, text, **{kept: False}).size > COUNTS.size
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [np.arange(12).reshape(3, 4), np.add.outer(range(4), range(5)), [[3, 1, 4]], [[3], [1]], [[5]]],
+)
+def test_ramps_and_thin_images_are_pixels(tmp_path, matrix):
+    text = pd.DataFrame(matrix).to_csv(header=False, index=False)
+    assert_array_equal(read_text(tmp_path, text), matrix)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no numbers"),
+        ("a,b\n", "'b' is not a finite number"),
+        ("5,2,3\n\n4,5\n7,8,9", "line 3 has 2 values, but line 1 has 3"),
+        ("5,2,3\n4,,6", "line 2, column 2: the cell is empty"),
+        ("5,2,3\n,,\n4,5,6", "line 2, column 1: the cell is empty"),
+        ("5\t2\t3\n\t\t\n4\t5\t6", "line 2, column 1: the cell is empty"),
+        (",7,3\n4,5,6", "line 1, column 1: the cell is empty"),
+        ("NA,NA,NA\n4,5,6", "line 1, column 1: 'NA'"),
+        ("5,x,3\n4,5,6", "line 1, column 2: 'x'"),
+        ("5,2\n4,nan", "line 2, column 2: 'nan'"),
+        ("998;1,234\n5;2,500", "line 1: '1,234' may have a decimal mark or a thousands"),
+        ("998;1.234\n5;2.500", "line 1: '1.234' may have"),
+        ("1.234,5;2\n3;4", "both points and commas"),
+        ('5,"2\n3,4', "quotation marks"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_faults_are_named(tmp_path, text, cause):
+    with pytest.raises(ValueError, match=f"scan.csv: .*{cause}"):
+        read_text(tmp_path, text)
