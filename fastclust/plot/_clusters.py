@@ -1,0 +1,76 @@
+"""Cluster labels, as every picture needs them."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike, NDArray
+
+from fastclust.plot._style import FONT, INK, LITERAL, palette, printable
+
+MOST_SHOWN = 36  # clusters that get a row or a panel of their own
+_MOST_IN_LEGEND = 20
+
+
+class Clusters:
+    """The distinct labels in sorted order, which is also the order of their colours."""
+
+    def __init__(self, labels: ArrayLike, n: int, what: str) -> None:
+        labels = np.asarray(labels)
+        if labels.shape != (n,):
+            raise ValueError(
+                f"labels must hold one label for each of the {n:,} {what}, "
+                f"but its shape is {labels.shape}."
+            )
+        if not n:
+            raise ValueError(f"There are no {what} to draw.")
+        try:
+            self.values, self.codes = np.unique(labels, return_inverse=True)
+        except TypeError:
+            raise ValueError("labels must be all numbers or all text, with none missing.") from None
+        self.sizes = np.bincount(self.codes)
+        self.colors = palette(len(self))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def name(self, code: int) -> str:
+        value = self.values[code]
+        if self.values.dtype.kind in "iuf":
+            return f"cluster {str(value).removesuffix('.0')}"
+        return printable(value, 24)
+
+    def caption(self, code: int) -> str:
+        return f"{self.name(code)} ({self.sizes[code]:,})"
+
+    def members(self, code: int) -> NDArray[np.intp]:
+        return np.flatnonzero(self.codes == code)
+
+    def largest(self, limit: int = MOST_SHOWN) -> NDArray[np.intp]:
+        """The codes of the `limit` largest clusters, in order."""
+        return np.sort(np.argsort(-self.sizes, kind="stable")[:limit])
+
+    def omission(self, limit: int = MOST_SHOWN) -> str:
+        """What a picture of `largest` must say about the others."""
+        return f"the {limit} largest of {len(self):,} clusters" if len(self) > limit else ""
+
+    def legend(self, ax: Axes, **placement: Any) -> Legend:
+        codes = self.largest(_MOST_IN_LEGEND)
+        dots = [Line2D([], [], ls="", marker="o", color=self.colors[code]) for code in codes]
+        # The texts are set afterwards, as a legend drops those that start with an underscore.
+        legend = ax.legend(
+            dots,
+            [" "] * len(dots),
+            title=self.omission(_MOST_IN_LEGEND),
+            title_fontsize=FONT,
+            fontsize=FONT,
+            frameon=False,
+            handletextpad=0.1,
+            columnspacing=1,
+            **placement,
+        )
+        for text, code in zip(legend.get_texts(), codes, strict=True):
+            text.set(text=self.caption(code), color=INK, **LITERAL)
+        return legend

@@ -1,0 +1,102 @@
+"""What all the pictures share: colours, text, frames and panels. No global setting is changed."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb, to_rgba_array
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+INK = "#262626"
+MUTED = "#707070"
+FAINT = "#e4e4e4"
+FONT = 9
+# Without these, matplotlib reads a name such as "$5_or_$6" as a formula.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+_COLORS = (
+    "#2f6fb5", "#e8801a", "#2a9d6f", "#d1403f", "#8560b8",
+    "#8c5a3c", "#dd6fb0", "#9aa018", "#22aec4", "#1d2f66",
+)  # fmt: skip
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_LONGEST_NAME = 40
+
+
+def palette(n: int) -> NDArray[np.float64]:
+    """RGB for `n` clusters. A cluster's colour does not depend on how many follow it."""
+    extra = np.arange(max(n - len(_COLORS), 0))
+    hsv = [(0.13 + extra * _GOLDEN) % 1, 0.85 - 0.35 * (extra % 2), 0.85 - 0.17 * (extra % 3)]
+    return np.concatenate([to_rgba_array(_COLORS)[:n, :3], hsv_to_rgb(np.column_stack(hsv))])
+
+
+def printable(name: object, longest: int = _LONGEST_NAME) -> str:
+    """A user's name on one line. A long one loses its middle, where names differ least."""
+    text = "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in str(name))
+    if len(text) <= longest:
+        return text
+    head = (longest - 1) // 3
+    return f"{text[:head]}\u2026{text[head + 1 - longest :]}"
+
+
+def as_names(names: Iterable[Any], n: int, what: str) -> list[Any]:
+    """One name for each of `n` things."""
+    listed = list(names)
+    if len(listed) != n:
+        raise ValueError(f"names has {len(listed):,} entries for {n:,} {what}.")
+    return listed
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure that ``pyplot.show`` and notebooks know of."""
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
+def one_axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """The caller's axes, or those of a new figure."""
+    return new_figure(width, height).subplots() if ax is None else given_axes(ax, 1)[0]
+
+
+def given_axes(ax: Any, n: int) -> NDArray[Any]:
+    """The first `n` of the caller's axes, as a flat array."""
+    axes = np.asarray(ax, object).ravel()
+    if len(axes) < n or not all(isinstance(one, Axes) for one in axes):
+        raise ValueError(f"ax must hold {n} matplotlib axes, one for each panel.")
+    return axes[:n]
+
+
+def panels(ax: Any, n: int, side: float, caption: float) -> NDArray[Any]:
+    """Axes for `n` square pictures: the caller's, or a new grid with room for their titles."""
+    if ax is not None:
+        return given_axes(ax, n)
+    rows = math.ceil(n / max(6, math.sqrt(n)))
+    columns = math.ceil(n / rows)
+    figure = new_figure(columns * side, rows * (side + caption))
+    grid = figure.add_gridspec(rows, columns)
+    return np.array([figure.add_subplot(grid[i]) for i in range(n)], object)
+
+
+def frame(ax: Axes, *sides: str) -> None:
+    """Keep only the named sides of the frame, and quieten them."""
+    for side, spine in ax.spines.items():
+        spine.set(visible=side in sides, color=MUTED, linewidth=0.7)
+    ax.tick_params(color=MUTED, labelcolor=INK, labelsize=FONT, length=3, width=0.7)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.label.set(color=INK, fontsize=FONT + 1)
+
+
+def picture_frame(ax: Axes, title: str) -> None:
+    """A faint box with no scales, under a title."""
+    ax.set(xticks=[], yticks=[], aspect="equal")
+    for spine in ax.spines.values():
+        spine.set(color=FAINT, linewidth=0.8)
+    ax.set_title(title, fontsize=FONT + 1, color=INK, **LITERAL)
+
+
+def evenly(n: int, limit: int) -> NDArray[np.intp]:
+    """At most `limit` of the positions below `n`, evenly spaced, with the first and the last."""
+    return np.rint(np.linspace(0, n - 1, min(n, limit))).astype(np.intp)
