@@ -1,17 +1,25 @@
 """The command line."""
 
 import argparse
+import fnmatch
 import json
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks import machine, runner, table
+from tqdm import tqdm
+
+from benchmarks import machine, report, runner, table
 from benchmarks.cases import CASES
 from benchmarks.model import Case, Result
+from benchmarks.sweep import run as sweep
+from benchmarks.sweep.draw import draw_case
+from benchmarks.sweep.inputs import Draw
+from benchmarks.sweep.summary import summary, title
 
 _LIBRARIES = (
     "scipy",
@@ -27,11 +35,17 @@ _LIBRARIES = (
 )
 _QUICK_LIBRARIES = _LIBRARIES[:3]
 _QUICK_BUDGET = 0.5
+_SWEEP_BUDGET = 0.2
+_DRAWN_ID = re.compile(r"(\d+):(\d+)")
 _EXAMPLES = """examples:
   python -m benchmarks --quick
   python -m benchmarks 'kmeans-*' ward-mri --json results.json
   python -m benchmarks 'pdist-*' --ours
   python -m benchmarks --simd avx2 --peers scipy,scikit-learn --scale 0.2
+  python -m benchmarks --sweep 1
+  python -m benchmarks --sweep 1 --cases 600 'KMeans*'
+  python -m benchmarks 1:17 1:42
+  python -m benchmarks --report results.json
 """
 
 
@@ -48,6 +62,12 @@ def _positive(text: str) -> float:
     return float(text)
 
 
+def _count(text: str) -> int:
+    if int(text) < 0:
+        raise argparse.ArgumentTypeError("must not be negative")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
@@ -56,7 +76,10 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="cases or globs (default: all)")
+    add("names", nargs="*", metavar="NAME", help="cases, globs or drawn ids (default: all)")
+    add("--sweep", type=_count, metavar="SEED", help="draw cases; NAME then picks functions")
+    add("--cases", type=_count, default=150, metavar="N", help="how many to draw (default: 150)")
+    add("--report", type=Path, nargs="+", metavar="FILE", help="write saved results into the docs")
     add("--list", action="store_true", help="name the cases without running them")
     add("--json", type=Path, metavar="FILE", help="save the results, after every case")
     add("--quick", action="store_true", help="a minute: smaller inputs, no extra peers or data")
@@ -84,12 +107,31 @@ def _options(args: argparse.Namespace, budget: float) -> runner.Options:
     )
 
 
-def _select(parser: argparse.ArgumentParser, patterns: Sequence[str], quick: bool) -> list[Case]:
-    cases = [case for case in CASES if case.quick or not quick]
-    for pattern in patterns:
-        if not any(fnmatchcase(case.name, pattern) for case in cases):
-            parser.error(f"no case matches {pattern!r}; --list names them")
-    return [case for case in cases if any(fnmatchcase(case.name, p) for p in patterns or ["*"])]
+def _matching(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
+    chosen: set[str] = set()
+    for pattern in patterns or ["*"]:
+        if not (found := fnmatch.filter(names, pattern)):
+            raise ValueError(f"no case matches {pattern!r}; --list names them")
+        chosen.update(found)
+    return chosen
+
+
+def _select(args: argparse.Namespace) -> list[Case]:
+    cases = [case for case in CASES if case.quick or not args.quick]
+    chosen = _matching([case.name for case in cases], args.names)
+    return [case for case in cases if case.name in chosen]
+
+
+def _draws(args: argparse.Namespace) -> list[Draw]:
+    """The drawn cases asked for; none if the named ones are."""
+    if args.sweep is not None:
+        draws = [draw_case(args.sweep, index, args.scale) for index in range(args.cases)]
+        chosen = _matching([draw.subject for draw in draws], args.names)
+        return [draw for draw in draws if draw.subject in chosen]
+    ids = [found for name in args.names if (found := _DRAWN_ID.fullmatch(name))]
+    if 0 < len(ids) < len(args.names):
+        raise ValueError("drawn ids and named cases cannot be mixed")
+    return [draw_case(int(found[1]), int(found[2]), args.scale) for found in ids]
 
 
 def _collect(results: Iterable[Result], path: Path | None, argv: Sequence[str]) -> list[Result]:
@@ -119,12 +161,28 @@ def main(argv: Sequence[str]) -> int:
     args = parser.parse_args(argv)
     if args.simd:
         os.environ["FASTCLUST_SIMD"] = args.simd  # read when the first kernel is imported
-    cases = _select(parser, args.names, args.quick)
+    try:
+        if args.report:
+            report.write(args.report)
+            return 0
+        draws = _draws(args)
+        cases = [] if draws else _select(args)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
     if args.list:
         for case in cases:
             print(f"{case.name:<21} {table.times(case.target):>7}  {case.work}")
+        for draw in draws:
+            print(f"{draw.id:<7} {title(asdict(draw))}")
         return 0
-    results = _collect(_run_named(cases, _options(args, runner.Options.budget)), args.json, argv)
+    if draws:
+        measured = sweep.run(draws, _options(args, _SWEEP_BUDGET))
+        results = _collect(tqdm(measured, total=len(draws), disable=None), args.json, argv)
+        print(summary(results))
+    else:
+        results = _collect(
+            _run_named(cases, _options(args, runner.Options.budget)), args.json, argv
+        )
     return int(any(map(table.failed, results)))
 
 

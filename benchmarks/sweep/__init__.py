@@ -1,0 +1,1 @@
+"""Cases drawn from a seed, to find the calls that no named case times."""
