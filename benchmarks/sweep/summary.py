@@ -18,10 +18,10 @@ def title(draw: Result) -> str:
 
 
 def _flags(result: Result) -> list[str]:
-    growth = result.get("growth")
+    growth = result.get("growth") or {"flags": []}
     return [
-        f"{flag.upper()} GROWS {times(growth[flag])} from {growth['rows'][0]:,} rows to ten times that"
-        for flag in (growth["flags"] if growth else [])
+        f"{flag.upper()} GROWS {times(growth[flag])} from {growth['rows'][0]:,} rows"
+        for flag in growth["flags"]
     ]
 
 
