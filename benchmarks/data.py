@@ -100,7 +100,7 @@ def byte_map(setup: Setup, n: int, d: int) -> np.ndarray:
     block += rng.integers(96, size=block.shape, dtype=np.uint8)
     with path.open("wb") as file:
         for start in range(0, n, len(block)):
-            file.write(block[: n - start] + rng.integers(32, size=d, dtype=np.uint8))
+            (block[: n - start] + rng.integers(32, size=d, dtype=np.uint8)).tofile(file)
     X = np.memmap(path, np.uint8, "r", shape=(n, d))
     X.max()  # Maps every page now, so that the file is not counted as the call's memory.
     return X

@@ -16,11 +16,11 @@ def numkong_pairs(X: np.ndarray, metric: str) -> Call:
     """One triangle of a square matrix, on every core, from bits that are packed already."""
     import numkong
 
-    threads = joblib.cpu_count()
+    threads: dict[str, Any] = {"threads": joblib.cpu_count()}  # works, though not in its stubs
     if metric == "jaccard":
         packed = np.packbits(X, axis=1)
-        return partial(numkong.jaccards_symmetric, packed, dtype="uint1", threads=threads)
-    return partial(numkong.euclideans_symmetric, X, threads=threads)
+        return partial(numkong.jaccards_symmetric, packed, dtype="uint1", **threads)
+    return partial(numkong.euclideans_symmetric, X, **threads)
 
 
 def faiss_hamming(X: np.ndarray, k: int) -> Call:

@@ -26,7 +26,7 @@ def _pdist(X: np.ndarray, metric: str, roles: dict[str, Any]) -> Job:
     def agree(theirs: Any, D: np.ndarray) -> None:
         oracles.close(oracles.sampled_pairs(theirs, n), oracles.sampled_pairs(D, n), 1e-6)
 
-    ways = {
+    ways: dict[str, Any] = {
         "scipy": lambda: partial(distance.pdist, X, metric),
         "scikit-learn": lambda: partial(euclidean_distances, X.astype(np.float64, copy=False)),
         "numkong": partial(peers.numkong_pairs, X, metric),

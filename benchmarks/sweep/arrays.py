@@ -260,7 +260,12 @@ def _plusplus(draw: Draw, _: Setup) -> Job:
             want = cluster.kmeans_plusplus(rows.astype(np.float64), draw.k, random_state=0)
             oracles.equal(answer[1], want[1])
 
-    calls = [partial(lib.kmeans_plusplus, X, draw.k, random_state=0) for lib in (fc, cluster)]
+    # scikit-learn's seeding fails on integers.
+    floats = X if draw.dtype.startswith("float") else X.astype(np.float64)
+    calls = [
+        partial(library.kmeans_plusplus, given, draw.k, random_state=0)
+        for library, given in ((fc, X), (cluster, floats))
+    ]
     return _job(draw, calls[0], check, "scikit-learn", calls[1])
 
 
@@ -283,10 +288,9 @@ def _silhouette(draw: Draw, _: Setup) -> Job:
 
     def check(answer: Any) -> None:
         D = distance.squareform(distance.pdist(_exact(rows, draw.metric), draw.metric))
-        want = getattr(metrics, draw.subject)(D, groups, metric="precomputed")
-        # Distances that are all rounding error leave a quotient of two such errors.
+        # Undefined distances, or ones that are all rounding error, have no right score.
         if D.max() > 1e-9:
-            _near(answer, want)
+            _near(answer, getattr(metrics, draw.subject)(D, groups, metric="precomputed"))
 
     ours = partial(getattr(fc, draw.subject), X, groups, metric=draw.metric)
     twin = partial(getattr(metrics, draw.subject), dense, groups, metric=draw.metric)
