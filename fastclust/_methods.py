@@ -15,6 +15,7 @@ TREE_METHODS = (
     "median",
     *R_METHODS,
 )
+METHODS = ("kmeans", *TREE_METHODS)
 _EUCLIDEAN_METHODS = ("ward", "centroid", "median")
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import fastclust as fc
 from fastclust._checks import as_count
-from fastclust._methods import R_METHODS, TREE_METHODS, build_tree
+from fastclust._methods import METHODS, R_METHODS, build_tree
 from fastclust.images._palette import palette
 from fastclust.images._pixels import LUMA, as_image, convert, count_distinct, white_level
 from fastclust.images._read import read
@@ -38,6 +38,8 @@ class Segmentation:
         The colour of each segment: its own in an RGB image, otherwise indigo to yellow.
     tree : ndarray or None
         The linkage matrix, for a hierarchical method.
+    leaf_labels : int32 array of shape (n_pixels,)
+        The segment of each clustered pixel, in the order of the tree's leaves.
     """
 
     labels: NDArray[np.int32] = field(repr=False)
@@ -46,8 +48,10 @@ class Segmentation:
     inertia: float
     palette: NDArray[np.uint8] = field(repr=False)
     tree: NDArray[np.float64] | None = field(repr=False)
+    leaf_labels: NDArray[np.int32] = field(repr=False)
     _dtype: np.dtype[Any] = field(repr=False)
     _peak: float = field(repr=False)
+    _metric: str = field(repr=False)
 
     def picture(self, labels: ArrayLike | None = None) -> NDArray[np.uint8]:
         """The image in its k colours, as RGB and white outside the mask; or `labels`, so drawn."""
@@ -86,7 +90,7 @@ class Segmentation:
         labels = np.empty(len(rows), np.int32)
         for start in range(0, len(rows), _PREDICT_ROWS):
             part = slice(start, start + _PREDICT_ROWS)
-            labels[part] = fc.nearest(rows[part], centers, k=1, metric="sqeuclidean")[1].ravel()
+            labels[part] = fc.nearest(rows[part], centers, k=1, metric=self._metric)[1].ravel()
         return _as_map(labels, image, inside, "C")
 
     def _check_scale(self, rows: NDArray[Any]) -> None:
@@ -155,12 +159,14 @@ def _peak(rows: NDArray[Any]) -> float:
     return max(float(rows.max()), -float(rows.min()))
 
 
-def _contiguous_tree(rows: NDArray[Any], shape: tuple[int, ...], inside: Any, method: str) -> Any:
+def _contiguous_tree(
+    rows: NDArray[Any], shape: tuple[int, ...], inside: Any, method: str, metric: str
+) -> Any:
     from sklearn.feature_extraction.image import grid_to_graph
 
     neighbours = grid_to_graph(shape[0], shape[1], mask=inside)
     model = fc.AgglomerativeClustering(
-        1, linkage=method, connectivity=neighbours, compute_full_tree=True
+        1, metric=metric, linkage=method, connectivity=neighbours, compute_full_tree=True
     )
     return model.fit(rows).linkage_matrix_
 
@@ -183,11 +189,17 @@ def _kmeans(rows: NDArray[Any], k: int, random_state: Any) -> tuple[Any, Any, fl
     return model.labels_, model.cluster_centers_, model.inertia_
 
 
-def _check_method(method: str, contiguous: bool) -> None:
-    allowed = _CONTIGUOUS_METHODS if contiguous else ("kmeans", *TREE_METHODS)
+def choose_method(method: str | None, metric: str, contiguous: bool) -> str:
+    """The method that was asked for, checked, or else the one that suits."""
+    if method is None:
+        return "average" if metric != "euclidean" else "ward" if contiguous else "kmeans"
+    if method == "kmeans" and metric != "euclidean":
+        raise ValueError(f"k-means is Euclidean; metric {metric!r} needs a hierarchical method.")
+    allowed = _CONTIGUOUS_METHODS if contiguous else METHODS
     if method not in allowed:
         case = "For contiguous regions, method" if contiguous else "method"
         raise ValueError(f"{case} must be one of {', '.join(allowed)}, but it is {method!r}.")
+    return method
 
 
 def segment(
@@ -195,6 +207,7 @@ def segment(
     k: int,
     method: str | None = None,
     *,
+    metric: str = "euclidean",
     mask: ArrayLike | None = None,
     contiguous: bool = False,
     random_state: Any = 0,
@@ -210,6 +223,9 @@ def segment(
         'kmeans', the default, which on one channel finds the global optimum; or a method of
         `fastclust.linkage` or `fastclust.hclust`. R's own ('ward.D', 'ward.D2', 'mcquitty') take
         the pixels column by column, as R does, so that ties fall as they do there.
+    metric : str, default 'euclidean'
+        The distance between pixels, for a hierarchical method: 'cosine' compares spectra whatever
+        their brightness. With another metric the default method is 'average'.
     mask : bool array of shape (height, width), optional
         Cluster only these pixels.
     contiguous : bool, default False
@@ -227,8 +243,7 @@ def segment(
     >>> segment([[9, 8, 1], [8, 2, 0]], 2).labels.tolist()
     [[1, 1, 0], [1, 0, 0]]
     """
-    method = method or ("ward" if contiguous else "kmeans")
-    _check_method(method, contiguous)
+    method = choose_method(method, metric, contiguous)
     image = _open(image, "image")
     inside = _as_mask(mask, image)
     order: Literal["C", "F"] = "F" if method in R_METHODS else "C"
@@ -244,9 +259,9 @@ def segment(
         labels, centers, inertia = _kmeans(rows, k, random_state)
     else:
         if contiguous:
-            tree = _contiguous_tree(rows, image.shape, inside, method)
+            tree = _contiguous_tree(rows, image.shape, inside, method, metric)
         else:
-            tree = build_tree(rows, method, "euclidean")
+            tree = build_tree(rows, method, metric)
         labels = fc.cutree(tree, k) - 1
         centers, inertia = _summary(rows, labels)
 
@@ -262,6 +277,8 @@ def segment(
         float(inertia),
         palette(centers, white_level(rows)),
         tree,
+        labels,
         rows.dtype,
         _peak(rows),
+        metric,
     )

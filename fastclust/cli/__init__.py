@@ -1,0 +1,68 @@
+"""The ``fastclust`` command. A command's module is imported only when it runs."""
+
+import io
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Sequence
+from importlib import import_module
+
+import fastclust as fc
+from fastclust.cli._output import Output, printable
+from fastclust.cli._parser import parse
+
+__all__ = ["main"]
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"fastclust: {kind}: {printable(str(message))}", file=sys.stderr)
+
+
+def _print_info() -> None:
+    info = fc.info()
+    print(f"fastclust {info['version']}")
+    print(f"simd: {info['simd']} (available: {', '.join(info['simd_available'])})")
+    print(f"threads: {info['threads']} ({'with' if info['openmp'] else 'built without'} OpenMP)")
+
+
+def _run(args: Namespace) -> None:
+    from PIL.Image import DecompressionBombWarning
+
+    command = import_module(f"{__name__}._{args.command}")
+    with warnings.catch_warnings(), fc.progress(sys.stderr.isatty()), Output(args.out) as out:
+        warnings.simplefilter("ignore", DecompressionBombWarning)  # within our stated limit
+        warnings.showwarning = lambda message, *_, **__: _say("note", message)
+        command.run(args, out)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line.
+
+    Parameters
+    ----------
+    argv : list of str, optional
+        The arguments, by default those of the process.
+
+    Returns
+    -------
+    int
+        The exit status: 0, 1 after an error, 130 after Ctrl-C. A usage error exits with 2.
+    """
+    args = parse(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail for want of a character
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if args.command == "info":
+            _print_info()
+        else:
+            _run(args)
+    except KeyboardInterrupt:
+        _say("error", "interrupted")
+        return 130
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+        return 1
+    except (ValueError, MemoryError, ImportError) as error:
+        _say("error", str(error) or "out of memory")
+        return 1
+    return 0

@@ -1,0 +1,47 @@
+"""``fastclust images``: one cluster per file."""
+
+import os
+import warnings
+from argparse import Namespace
+from typing import Any
+
+from numpy.typing import NDArray
+
+import fastclust as fc
+from fastclust._metrics import TRUTH_METRICS
+from fastclust.cli._labels import read_labels
+from fastclust.cli._output import Output, show
+from fastclust.cli._rows import Rows, cluster_rows
+
+
+def run(args: Namespace, out: Output) -> None:
+    """Load the images, and cluster them."""
+    options = ("mode", "size", "crop", "inset", "ink", "tolerance", "frame")
+    images = fc.images.load(args.sources, **{name: getattr(args, name) for name in options})
+    out.protect([*images.paths, args.labels])
+    expected = read_labels(args.labels, images.names) if args.labels else None
+
+    channels = images.shape[2] if len(images.shape) == 3 else 1
+    kind = "ink masks" if args.ink else {1: "grey", 3: "RGB"}.get(channels, f"{channels} channels")
+    show(f"{len(images):,} images, {images.shape[1]} x {images.shape[0]}, {kind}")
+    if images.skipped:
+        some = ", ".join(map(os.path.basename, images.skipped[:3]))
+        show(
+            f"skipped {len(images.skipped):,} other files: {some}"
+            + ", ..." * (len(images.skipped) > 3)
+        )
+    if args.metric in TRUTH_METRICS and not args.ink:
+        message = f"{args.metric} takes every pixel that is not black as ink; choose it with --ink"
+        warnings.warn(message, stacklevel=1)
+
+    def draw(labels: NDArray[Any], at: str) -> None:
+        pixels, shape = images.pixels, images.shape
+        if channels not in (1, 3):
+            pixels, shape = images.images.mean(axis=3), shape[:2]
+        out.chart(
+            f"{at}clusters.png",
+            lambda: fc.plot.contact_sheet(pixels, labels, images.names, shape=shape),
+        )
+
+    columns = {"file": images.names}
+    cluster_rows(Rows(images.pixels, "images", images.names, columns, expected, draw), args, out)

@@ -1,0 +1,133 @@
+"""Reads the expected classes that --labels names."""
+
+import csv
+import io
+import posixpath
+import unicodedata
+import warnings
+from collections import defaultdict
+
+from fastclust.cli._output import FORMULA_STARTS
+from fastclust.images._matrix import read_text
+from fastclust.images._read import naming
+
+UNLABELLED = "(no label)"
+_LABEL_TITLES = ("label", "labels", "class", "category", "group", "expected", "target", "cluster")
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+def _clean(cell: str) -> str:
+    """Undo what a round trip through a spreadsheet or another system's file names does."""
+    cell = unicodedata.normalize("NFC", cell.strip())
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
+def _rows(text: str, delimiter: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, list(map(_clean, cells))) for cells in reader]
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num}: {error}") from None
+    return [row for row in rows if any(row[1])]
+
+
+class _Names:
+    """Finds the items that a cell can mean: with or without folders and the extension."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.full: dict[str, list[int]] = defaultdict(list)
+        self.short: dict[str, list[int]] = defaultdict(list)
+        for at, name in enumerate(map(_clean, names)):
+            base = posixpath.basename(name)
+            self.full[name].append(at)
+            for form in {base, posixpath.splitext(name)[0], posixpath.splitext(base)[0]}:
+                self.short[form].append(at)
+
+    def find(self, cell: str) -> list[int]:
+        cell = cell.replace("\\", "/")
+        while cell:
+            if found := self.full.get(cell) or self.short.get(cell):
+                return found
+            cell = cell.partition("/")[2]
+        return []
+
+
+def _name_column(rows: list[Row], names: _Names) -> tuple[int, int]:
+    """How many items the best column names, and which column that is."""
+    named: dict[int, set[int]] = defaultdict(set)
+    for _, cells in rows:
+        if len(cells) > 1:
+            for column, cell in enumerate(cells):
+                named[column].update(names.find(cell))
+    # A column without a title numbers the rows, and numbers can also be the stems of file names.
+    if len(named) > 2 and not rows[0][1][0]:
+        del named[0]
+    column = max(named, key=lambda column: len(named[column]), default=0)
+    return len(named[column]), column
+
+
+def _label_column(header: list[str], body: list[Row], key: int) -> int:
+    filled = {column for _, cells in body for column, cell in enumerate(cells) if cell} - {key}
+    titles = {title.lower(): column for column, title in enumerate(header) if column in filled}
+    for title in _LABEL_TITLES:
+        if title in titles:
+            return titles[title]
+    if len(filled) > 1 and header and not header[0]:
+        filled.discard(0)
+    if len(filled) != 1:
+        raise ValueError("cannot tell which column has the labels; give it the title 'label'")
+    return filled.pop()
+
+
+def _by_name(rows: list[Row], names: list[str], finder: _Names, key: int) -> list[str]:
+    body = [row for row in rows if len(row[1]) > key and finder.find(row[1][key])]
+    above = [cells for line, cells in rows if line < body[0][0] and len(cells) > 1]
+    header = next((cells for cells in above if set(map(str.lower, cells)) & {*_LABEL_TITLES}), None)
+    header = header or (above[0] if above else [])
+    column = _label_column(header, body, key)
+    labels = [UNLABELLED] * len(names)
+    for line, cells in body:
+        if header and any(cells[len(header) :]):
+            raise ValueError(f"line {line} has more cells than the header; quote its text")
+        found = finder.find(cells[key])
+        if len({names[at] for at in found}) > 1:
+            raise ValueError(
+                f"line {line}: {cells[key]!r} could be {names[found[0]]} or {names[found[-1]]}; "
+                "write the name in full"
+            )
+        label = "".join(cells[column : column + 1]) or UNLABELLED
+        for at in found:
+            if labels[at] not in (UNLABELLED, label):
+                raise ValueError(f"line {line}: {names[at]} already has the label {labels[at]!r}")
+            labels[at] = label
+    return labels
+
+
+def _in_order(rows: list[Row], names: list[str]) -> list[str]:
+    labels = [cells[0] for _, cells in rows]
+    if any(any(cells[1:]) for _, cells in rows) or any(";" in s or "\t" in s for s in labels):
+        raise ValueError(f"no column holds the names of the inputs, such as {names[0]!r}")
+    if labels and labels[0].lower() in _LABEL_TITLES:
+        del labels[0]
+    if len(labels) != len(names):
+        raise ValueError(
+            f"it has {len(labels):,} labels for {len(names):,} inputs; give one per line "
+            "(under the title 'label', if any), or two columns: name and label"
+        )
+    return labels
+
+
+def read_labels(path: str, names: list[str]) -> list[str]:
+    """The label of each name, from a table of names and labels or from a list in their order."""
+    finder = _Names(names)
+    with naming(path):
+        text = read_text(path)
+        tables = [_rows(text, mark) for mark in ",;\t| " if mark == "," or mark in text]
+        scored = [(*_name_column(rows, finder), rows) for rows in tables]
+        count, key, rows = max(scored, key=lambda entry: entry[0])
+        labels = _by_name(rows, names, finder, key) if count else _in_order(tables[0], names)
+    if missing := labels.count(UNLABELLED):
+        first = names[labels.index(UNLABELLED)]
+        warnings.warn(f"{path}: no label for {missing:,} inputs, such as {first}", stacklevel=1)
+    return labels

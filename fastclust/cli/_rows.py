@@ -1,0 +1,85 @@
+"""Clusters the rows of a matrix, for the commands whose rows are whole images or drawings."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import fastclust as fc
+from fastclust._methods import build_tree
+from fastclust.cli._output import Output, show
+from fastclust.cli._scores import report_classes, report_scan, report_silhouette
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What to cluster, and how to present it."""
+
+    X: Any
+    noun: str
+    names: list[str]
+    columns: dict[str, Any]  # those of labels.csv, before the cluster
+    expected: Any  # each row's class, or None
+    draw: Callable[[NDArray[Any], str], None]  # takes the labels and the subfolder
+
+
+def subfolders(methods: list[str]) -> Iterator[tuple[str, str]]:
+    """Each method, and what goes before the names of its files."""
+    for method in methods:
+        yield method, f"{method}/" if len(methods) > 1 else ""
+
+
+def show_sizes(labels: NDArray[Any]) -> None:
+    """Print the size of each cluster."""
+    show(f"sizes: {' / '.join(map(str, np.bincount(labels)))}")
+
+
+def _cluster(rows: Rows, method: str, metric: str, args: Namespace, out: Output, at: str) -> None:
+    if method == "kmeans":
+        model = fc.KMeans(args.k, random_state=args.seed).fit(np.asarray(rows.X))
+        labels = model.labels_
+        show_sizes(labels)
+        show(f"inertia: {model.inertia_:.6g}")
+    else:
+        tree = build_tree(rows.X, method, metric)
+        labels = fc.cutree(tree, args.k) - 1
+        show_sizes(labels)
+        out.chart(
+            f"{at}dendrogram.png",
+            lambda: fc.plot.dendrogram(tree, rows.names, k=args.k, labels=labels),
+        )
+    values, scored = report_silhouette(rows.X, labels, metric, args.seed)
+    table = zip(*rows.columns.values(), labels.tolist(), strict=True)
+    out.table(f"{at}labels.csv", [*rows.columns, "cluster"], table)
+    if rows.expected is not None:
+        report_classes(labels, rows.expected, out, at)
+    if values is not None:
+        out.chart(f"{at}silhouette.png", lambda: fc.plot.silhouette(values, scored))
+    rows.draw(labels, at)
+
+
+def cluster_rows(rows: Rows, args: Namespace, out: Output) -> None:
+    """Scan and cluster by each method, and report."""
+    n, bits = len(rows.X), isinstance(rows.X, fc.PackedBits)
+    if n < max(args.k or 0, 2):
+        need = f"-k {args.k}" if args.k and args.k > 1 else "clustering"
+        raise ValueError(f"{', '.join(args.sources[:3])}: too few {rows.noun} ({n}) for {need}")
+    metric = args.metric or ("jaccard" if bits else "euclidean")
+    default = "ward.D" if bits else "kmeans" if metric == "euclidean" else "average"
+    methods = args.method or [default]
+    if args.k:
+        for _, at in subfolders(methods):
+            out.check(f"{at}labels.csv")
+    for method, at in subfolders(methods):
+        distance = f"{metric} distances"
+        if method == "kmeans" and metric != "euclidean":
+            distance = f"euclidean distances, scored on {metric}"
+        show("")
+        show(f"{method} on {distance}" + (f", k = {args.k}" if args.k else ""))
+        if args.k:
+            _cluster(rows, method, metric, args, out, at)
+        if args.scan:
+            report_scan(rows.X, method, metric, args, out, at)
