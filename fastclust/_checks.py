@@ -112,6 +112,19 @@ def as_csr(X: Any, name: str) -> Any:
     return X
 
 
+def check_finite(X: Any, name: str) -> None:
+    """Refuse NaN and infinity in a checked array or CSR array, naming the first row with one."""
+    values = X if isinstance(X, np.ndarray) else X.data
+    if values.dtype.kind != "f" or values.size == 0:
+        return
+    if math.isfinite(values.min()) and math.isfinite(values.max()):
+        return
+    at = np.unravel_index(np.isfinite(values).argmin(), values.shape)
+    row = at[0] if values is X else X.indptr.searchsorted(at[0], "right") - 1
+    found = "NaN" if np.isnan(values[at]) else "infinity"
+    raise ValueError(f"Input {name} contains {found} in row {row}.")
+
+
 def as_count(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:
     """An integer from `low` to `high`."""
     if not isinstance(value, Integral) or not low <= int(value) <= high:

@@ -3,5 +3,19 @@
 The kernels' own are in src_pyx/runtime/tuning.pxd.
 """
 
+# A silhouette holds at most this many sums of distances (128 MB). With more labels times rows, it
+# takes some rows at a time, and so computes each pair twice.
+SCORE_CELLS = 1 << 24
+
+# A silhouette takes Euclidean distances from dot products, which need half the additions, on rows
+# this wide and this many. A pair that cancels is computed again at over ten times the cost.
+PRODUCT_COLUMNS = 32
+PRODUCT_ROWS = 256
+PRODUCT_CANCELLED_SHARE = 0.02
+
+# With a smaller share of its values stored, a sparse matrix is not made dense for a silhouette:
+# it would grow twentyfold, and scikit-learn's sparse products skip the zeros.
+SPARSE_SCORE_SHARE = 0.03
+
 # Below this width, setting up uint8 rows for integer products costs more than it saves.
 BYTE_KERNEL_COLUMNS = 8

@@ -35,6 +35,8 @@ RECIPES = {
         "euclidean": (K.BYTE_PRODUCTS, K.GAP_ROOT),
         "sqeuclidean": (K.BYTE_PRODUCTS, K.GAP),
     },
+    # Quicker than differences, but the consumer must recompute the pairs that cancel.
+    "products": {"euclidean": (K.PRODUCTS, K.GAP_ROOT)},
     "numbers": {
         "euclidean": (K.SQUARES, K.ROOT),
         "sqeuclidean": (K.SQUARES, K.AS_IS),

@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class Partitioner:
+    def __init__(self, values: NDArray[np.float64], weights: NDArray[np.float64]) -> None: ...
+    def solve(self, penalty: float) -> tuple[NDArray[np.int64], float]: ...

@@ -1,0 +1,29 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._ext.engine import Operand
+
+def allow_empty_rows(x: Operand) -> None: ...
+def sum_pairs(
+    x: Operand,
+    y: Operand | None,
+    first: int,
+    cells: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    weights: NDArray[np.float64],
+    cancelled: float,
+    sums: NDArray[np.float64],
+) -> None: ...
+def sum_given(
+    matrix: NDArray[Any], first: int, cells: NDArray[np.int64], sums: NDArray[np.float64]
+) -> bool: ...
+def score(
+    sums: NDArray[np.float64],
+    order: NDArray[np.int64],
+    labels: NDArray[np.int64],
+    sizes: NDArray[np.float64],
+    cells: NDArray[np.int64],
+    out: NDArray[np.float64],
+) -> None: ...

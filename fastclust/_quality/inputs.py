@@ -1,0 +1,92 @@
+"""The checks that all scores share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._bits import PackedBits, as_rows
+from fastclust._checks import check_finite, refuse_dask
+from fastclust._ext.fold import fold
+
+
+class Clustering(NamedTuple):
+    """Labels numbered from 0 by first appearance, with each one's first row and size."""
+
+    first: NDArray[np.int64]
+    labels: NDArray[np.int64]
+    sizes: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, labels: NDArray[Any]) -> "Clustering":
+        """From one label per row, of any type that can be sorted."""
+        if labels.dtype.kind == "f":
+            # Adding 0 turns -0.0 into 0.0.
+            labels = np.add(labels, 0, dtype=np.float64)
+        elif labels.dtype.kind == "b":
+            labels = labels.view(np.uint8) != 0
+        elif labels.dtype.kind not in "iu" or not labels.flags.aligned:
+            labels = np.unique(labels, return_inverse=True)[1]
+        return cls(*fold(labels[:, None]))
+
+    @property
+    def k(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def can_score(self) -> bool:
+        return 1 < self.k < len(self.labels)
+
+    def split_by(self, other: "Clustering") -> "Clustering":
+        """The clustering that separates the rows that either one separates."""
+        return Clustering.of(self.labels * other.k + other.labels)
+
+
+def as_labels(labels: Any, n: int) -> NDArray[Any]:
+    """One label per row."""
+    refuse_dask(labels, "labels")
+    labels = np.asarray(labels)
+    if labels.shape not in ((n,), (n, 1)):
+        raise ValueError(
+            f"X and labels have inconsistent numbers of samples: labels must have shape {(n,)}, "
+            f"but its shape is {labels.shape}."
+        )
+    labels = labels.reshape(n)
+    if labels.dtype.kind == "f":
+        check_finite(labels, "labels")
+    elif labels.dtype == object and (missing := labels != labels).any():
+        raise ValueError(f"Input labels contains NaN in row {missing.argmax()}.")
+    return labels
+
+
+def as_clustering(labels: NDArray[Any]) -> Clustering:
+    """Checked labels, of which a score needs at least two and fewer than the rows."""
+    clustering = Clustering.of(labels)
+    if not clustering.can_score:
+        raise ValueError(
+            f"Number of labels is {clustering.k}. Valid values are 2 to n_samples - 1 (inclusive)"
+        )
+    return clustering
+
+
+def as_samples(X: Any) -> Any:
+    """`as_rows`, with at least one row and one column."""
+    X = as_rows(X, "X")
+    if 0 in X.shape:
+        raise ValueError(f"X must have at least one row and column, but its shape is {X.shape}.")
+    return X
+
+
+def as_finite_samples(X: Any) -> Any:
+    """`as_samples`, without NaN or infinity."""
+    X = as_samples(X)
+    if not isinstance(X, PackedBits):
+        check_finite(X, "X")
+    return X
+
+
+def sample_rows(n: int, sample_size: int, random_state: Any) -> NDArray[np.int64]:
+    """The rows that scikit-learn's silhouette_score would draw."""
+    from sklearn.utils import check_random_state
+
+    return check_random_state(random_state).permutation(n)[:sample_size]

@@ -1,0 +1,152 @@
+"""Choosing the number of clusters."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import fastclust as fc
+from fastclust._bits import PackedBits
+from fastclust._checks import as_count, require_memory
+from fastclust._ext.runtime import report
+from fastclust._methods import TREE_METHODS, build_tree
+from fastclust._metrics import SKLEARN_ALIASES, as_dense
+from fastclust._quality.dispersion import spread
+from fastclust._quality.inputs import Clustering, as_finite_samples, sample_rows
+from fastclust._quality.silhouette import mean_silhouettes
+
+
+class Scan(NamedTuple):
+    """The result of `scan_k`.
+
+    Attributes
+    ----------
+    ks : ndarray of int64
+        The numbers of clusters, in the order given.
+    inertia : ndarray of float64
+        The sum of squared Euclidean distances from the rows to their clusters' centres.
+    silhouette : ndarray of float64
+        The mean silhouette. NaN where there is one cluster, or one for every row.
+    elbow : int or None
+        The k whose inertia lies furthest below the line from the least k to the greatest.
+    best_silhouette : int or None
+        The k with the highest silhouette; the least of them if several tie.
+    """
+
+    ks: NDArray[np.int64]
+    inertia: NDArray[np.float64]
+    silhouette: NDArray[np.float64]
+    elbow: int | None
+    best_silhouette: int | None
+
+
+def _as_ks(ks: Iterable[int], n: int) -> NDArray[np.int64]:
+    if not np.iterable(ks):
+        raise ValueError(f"ks must be a sequence such as range(1, 11), but it is {ks!r}.")
+    checked = [as_count(k, "Each of ks", 1, n) for k in ks]
+    if not checked:
+        raise ValueError("ks must hold at least one number of clusters.")
+    return np.array(checked, np.int64)
+
+
+def _by_kmeans(X: Any, ks: list[int], random_state: Any) -> Iterator[tuple[Clustering, float]]:
+    if isinstance(X, PackedBits) or X.shape[1] == 1:
+        X = as_dense(X)
+    for k in ks:
+        if X.shape[1] == 1:
+            _, labels, inertia = fc.kmeans_1d(X, k)
+        else:
+            model = fc.KMeans(k, random_state=random_state).fit(X)
+            labels, inertia = model.labels_, model.inertia_
+        yield Clustering.of(labels), inertia
+
+
+def _by_tree(X: Any, ks: list[int], method: str, metric: Any) -> Iterator[tuple[Clustering, float]]:
+    tree = build_tree(X, method, metric) if X.shape[0] > 1 else None
+    X = as_dense(X)
+    for k in ks:
+        clustering = Clustering.of(np.zeros(1) if tree is None else fc.cutree(tree, k))
+        yield clustering, spread(X, clustering).squares.sum()
+
+
+def _elbow(ks: NDArray[np.int64], inertia: NDArray[np.float64]) -> int | None:
+    below = np.interp(ks, ks[[0, -1]], inertia[[0, -1]]) - inertia
+    # A straight line has no elbow, however it is rounded.
+    return int(ks[below.argmax()]) if below.max() > 1e-12 * inertia.max() else None
+
+
+def scan_k(
+    X: Any,
+    ks: Iterable[int],
+    *,
+    method: str = "kmeans",
+    metric: str = "euclidean",
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> Scan:
+    """Cluster X for each k, and report the inertia and the silhouette.
+
+    One pass over the distances gives all the silhouettes.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or PackedBits, shape (n, d)
+    ks : iterable of int
+        Each from 1 to n.
+    method : str
+        'kmeans', which on one column is `kmeans_1d`; or a method of `linkage` or `hclust`, whose
+        one tree is cut at each k.
+    metric : str
+        For the silhouette and the tree. K-means and the inertia are always Euclidean.
+    sample_size : int, optional
+        Take the silhouettes on one random sample of this many rows. All rows are still clustered.
+    random_state : int or RandomState, optional
+        For k-means and the sample.
+
+    Returns
+    -------
+    Scan
+        With the arrays ``ks``, ``inertia`` and ``silhouette``, and the two suggestions ``elbow``
+        and ``best_silhouette``.
+
+    Examples
+    --------
+    >>> scan = scan_k([[0], [1], [10], [11], [20], [21]], range(1, 6))
+    >>> scan.inertia.tolist(), scan.best_silhouette
+    ([401.5, 101.5, 1.5, 1.0, 0.5], 3)
+    """
+    if method != "kmeans" and method not in TREE_METHODS:
+        allowed = ", ".join(("kmeans", *TREE_METHODS))
+        raise ValueError(f"method must be one of {allowed}, but it is {method!r}.")
+    if metric == "precomputed":
+        raise ValueError("metric cannot be 'precomputed': the inertia needs the rows themselves.")
+    metric = SKLEARN_ALIASES.get(metric, metric)
+    X = as_finite_samples(X)
+    n = X.shape[0]
+    ks = _as_ks(ks, n)
+    distinct, position = np.unique(ks, return_inverse=True)
+    rows = None
+    if sample_size is not None and as_count(sample_size, "sample_size") < n:
+        rows = sample_rows(n, sample_size, random_state)
+    n_scored = n if rows is None else len(rows)
+    require_memory(32 * len(distinct) * n_scored, "the labels", "Give fewer ks, or a sample_size.")
+
+    if method == "kmeans":
+        fits = _by_kmeans(X, distinct.tolist(), random_state)
+    else:
+        fits = _by_tree(X, distinct.tolist(), method, metric)
+    inertia, silhouette = np.full((2, len(distinct)), np.nan)
+    scored = {}
+    for at, (clustering, inertia[at]) in enumerate(fits):
+        report("scan", at + 1, len(distinct))
+        if rows is not None:
+            clustering = Clustering.of(clustering.labels[rows])
+        if clustering.can_score:
+            scored[at] = clustering
+    best = None
+    if scored:
+        sample = X if rows is None else X[rows]
+        silhouette[list(scored)] = mean_silhouettes(sample, list(scored.values()), metric, {})
+        best = int(distinct[np.nanargmax(silhouette)])
+    return Scan(ks, inertia[position], silhouette[position], _elbow(distinct, inertia), best)
