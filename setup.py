@@ -20,6 +20,8 @@ CHECKED = os.environ.get("FASTCLUST_BOUNDSCHECK") == "1"
 STAGE = Path("build", "cython-checked" if CHECKED else "cython")
 PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
+SHARED = "fastclust._ext.cyutility"
+STABLE_ABI = {"define_macros": [("Py_LIMITED_API", "0x030B0000")], "py_limited_api": True}
 
 AVX2 = ["-mavx2", "-mfma", "-mpopcnt"]
 AVX512 = [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vpopcntdq", "vnni")]
@@ -53,10 +55,9 @@ def extension(source: Path, name: str, flags: list[str], headers: list[Path]) ->
         f"fastclust._ext.{name}",
         [stage(source, f"{name}.pyx")],
         include_dirs=[str(SOURCES / "simd"), str(SOURCES / "runtime")],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
-        py_limited_api=True,
         extra_compile_args=(["/O2", "/fp:precise"] if MSVC else exact) + flags,
         depends=[str(header) for header in headers],
+        **STABLE_ABI,
     )
 
 
@@ -78,6 +79,8 @@ def extensions() -> list[Extension]:
         for source in sorted(SOURCES.glob("*/*.pyx"))
         if source != tiles
     ]
+    # One copy of Cython's memoryview support for all modules halves the build time.
+    modules.append(Extension(SHARED, [str(STAGE / "cyutility.c")], **STABLE_ABI))
     directives = {
         "language_level": 3,
         "boundscheck": CHECKED,
@@ -87,7 +90,13 @@ def extensions() -> list[Extension]:
         "auto_pickle": False,
         "binding": False,
     }
-    return cythonize(modules, include_path=[str(STAGE)], compiler_directives=directives, quiet=True)
+    return cythonize(
+        modules,
+        include_path=[str(STAGE)],
+        compiler_directives=directives,
+        shared_utility_qualified_name=SHARED,
+        quiet=True,
+    )
 
 
 class BuildExt(build_ext):
