@@ -19,3 +19,22 @@ SPARSE_SCORE_SHARE = 0.03
 
 # Below this width, setting up uint8 rows for integer products costs more than it saves.
 BYTE_KERNEL_COLUMNS = 8
+
+# Up to this many rows, trees have the ties of SciPy or R. This one is a documented promise.
+EXACT_TIES_ROWS = 10_000
+
+# Below this many rows, the matrix is done before a spatial search is set up.
+MATRIX_ROWS = 400
+
+# While ties must be exact, wider rows than this are quicker through the matrix: it computes each
+# pair once, and scanning centroids about six times.
+SCAN_COLUMNS = 64
+
+# Neighbours kept per row between Borůvka's rounds. A tree pays for each; tiles hardly do.
+TREE_NEIGHBORS = 4
+TILE_NEIGHBORS = 16
+
+
+def suits_tree(n: int, d: int) -> bool:
+    """Whether a k-d tree beats comparing all pairs: it visits up to 2^d leaves per search."""
+    return 0 < d <= 16 and n >= 100 * 2**d

@@ -16,6 +16,8 @@ from fastclust._ext.runtime cimport (
 )
 from fastclust._ext.tuning cimport BLOCK_ROWS, PANEL_BYTES, TASK_WORK, TILE_COLUMNS, TILE_ROWS
 
+import numpy as np
+
 # For each way of holding rows, the metrics that have a kernel: what to sum, and how to finish.
 RECIPES = {
     "bits": {
@@ -125,6 +127,10 @@ cdef class Operand:
         with nogil:
             parallel_for(summarize, &job, ceil_div(side.n, job.step), threads_for(side.n * work),
                          NULL)
+
+    def norms(self):
+        """Each row's length or count of bits, under the metrics that divide by it."""
+        return np.array(<double[:self.n]><double*>self.side.row_terms)
 
 
 cdef struct Plan:

@@ -17,3 +17,13 @@ cdef enum:
     TILE_ROWS = 16  # with TILE_COLUMNS, a finished tile stays in the first-level cache
     TILE_COLUMNS = 256
     BLOCK_ROWS = 512  # rows that share one packing of the columns
+
+    # Searches.
+    FEW_QUERIES = 2048  # too few to share out, so threads share out the other side instead
+    LEAF_POINTS = 24  # a k-d tree's leaves hold between half this and this many points
+    SCAN_QUERIES = 96  # clusters that share one pass over all the centroids
+
+    # Hierarchical clustering.
+    CHAIN_ROWS = 64  # leaves at the tip of a chain that keep their row of distances
+    PREFETCH_AHEAD = 24  # reads in flight down a column of a condensed matrix
+    SEARCHES_PER_MERGE = 4  # caps the searches wasted on clusters that all chase one neighbour

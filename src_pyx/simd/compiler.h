@@ -14,4 +14,12 @@ static __forceinline int lowest_bit(uint32_t x) { unsigned long i; _BitScanForwa
 #define lowest_bit(x) __builtin_ctz(x)
 #define prefetch(p) __builtin_prefetch(p)
 #endif
+
+/* Kernels are specialised by inlining them with constant arguments. */
+#undef CYTHON_INLINE
+#ifdef _MSC_VER
+#define CYTHON_INLINE __forceinline
+#else
+#define CYTHON_INLINE inline __attribute__((always_inline))
+#endif
 #endif

@@ -24,11 +24,3 @@
 
 FC_INLINE int32_t fc_word(const void *p) { int32_t w; memcpy(&w, p, 4); return w; }
 #define v_broadcast32(p) v_splat_i32(fc_word(p))
-
-/* Kernels are specialised by inlining them with constant arguments. */
-#undef CYTHON_INLINE
-#ifdef _MSC_VER
-#define CYTHON_INLINE __forceinline
-#else
-#define CYTHON_INLINE inline __attribute__((always_inline))
-#endif
