@@ -1,0 +1,10 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class Merges:
+    pairs: NDArray[np.int64]
+    heights: NDArray[np.float64]
+
+def to_linkage(
+    pairs: NDArray[np.int64], heights: NDArray[np.float64], groups: NDArray[np.int64] | None = None
+) -> NDArray[np.float64]: ...

@@ -1,0 +1,193 @@
+"""Distances between clusters, on top of a condensed matrix that is only ever read.
+
+Updating a condensed matrix in place writes down a column, one cache miss per entry, and needs a
+copy of the input. Here each merged cluster gets a whole row instead, written once in order. Of
+two clusters, the newer one's row holds their distance.
+"""
+
+from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.string cimport memmove
+
+from fastclust._ext cimport kernels as K
+from fastclust._ext.dispatch cimport simd
+from fastclust._ext.engine cimport row_offset
+from fastclust._ext.kernels cimport prefetch
+from fastclust._ext.runtime cimport round_up
+from fastclust._ext.tuning cimport CHAIN_ROWS, PREFETCH_AHEAD
+
+RULES = {
+    "single": K.SINGLE,
+    "complete": K.COMPLETE,
+    "average": K.AVERAGE,
+    "weighted": K.WEIGHTED,
+    "ward": K.WARD,
+    "centroid": K.CENTROID,
+    "median": K.MEDIAN,
+    "r_ward": K.R_WARD,
+    "r_centroid": K.R_CENTROID,
+    "r_median": K.R_MEDIAN,
+}
+
+
+class NotFiniteError(ValueError):
+    """Its arguments are the two rows and their distance."""
+
+
+cdef inline Py_ssize_t rank_in(const int64_t* slots, Py_ssize_t count, int64_t x) noexcept nogil:
+    """How many of the sorted slots are below x."""
+    cdef Py_ssize_t middle, low = 0
+    while low < count:
+        middle = (low + count) // 2
+        if slots[middle] < x:
+            low = middle + 1
+        else:
+            count = middle
+    return low
+
+
+cdef inline double entry(ClusterMatrix m, Py_ssize_t x, Py_ssize_t y) noexcept nogil:
+    return m.condensed[row_offset(m.n, min(x, y)) + max(x, y)]
+
+
+cdef inline double adjusted(ClusterMatrix m, double value, Py_ssize_t x,
+                            Py_ssize_t y) noexcept nogil:
+    """A leaf of weight w stands for w identical rows that have merged already."""
+    cdef double factor
+    if m.squared:
+        value *= value
+    if m.rescaled:
+        factor = 2 * m.sizes[x] * m.sizes[y] / (m.sizes[x] + m.sizes[y])
+        value *= sqrt(factor) if m.rule == K.WARD else factor
+    return value
+
+
+cdef class ClusterMatrix:
+    def __init__(self, const double[::1] condensed, Py_ssize_t n, str rule, bint squared,
+                 const double[::1] weights):
+        cdef Py_ssize_t x
+        cdef Arena arena = Arena()
+        self.condensed, self.n, self.rule, self.squared = condensed, n, RULES[rule], squared
+        self.rescaled = weights is not None and (self.rule == K.WARD or self.rule == K.R_WARD)
+        self.arena, self.n_leaves = arena, n
+        self.sizes, self.mask = <double*>arena.take(n, 8), <double*>arena.zeros(n, 8)
+        self.rows = <double**>arena.zeros(n, sizeof(double*))
+        self.born, self.seen = <int64_t*>arena.zeros(n, 8), <int64_t*>arena.take(n, 8)
+        self.leaves, self.merged = <int64_t*>arena.take(n, 8), <int64_t*>arena.take(n, 8)
+        self.spare_rows = <double**>arena.take(2 * n + 2, sizeof(double*))
+        for x in range(n):
+            self.leaves[x], self.sizes[x] = x, 1 if weights is None else weights[x]
+
+    cdef int add_rows(self) except -1:
+        # An odd number of cache lines per row keeps a column out of a single cache set.
+        cdef Py_ssize_t i, stride = round_up(self.n, 16) + 8
+        self.n_spare = min(min(self.n, self.n // 2 + CHAIN_ROWS) + 1, 1 + (5 << 20) // stride)
+        cdef double* block = <double*>self.arena.take(self.n_spare * stride, 8)
+        for i in range(self.n_spare):
+            self.spare_rows[i] = block + (self.n_spare - 1 - i) * stride
+        return 0
+
+    cdef double* new_row(self) except NULL nogil:
+        if self.n_spare == 0:
+            with gil:
+                self.add_rows()
+        self.n_spare -= 1
+        return self.spare_rows[self.n_spare]
+
+    cdef int read_leaves(self, Py_ssize_t x, Py_ssize_t first, double* row) except -1 nogil:
+        """Copy leaf x's distances to the live leaves from slot `first`, checking them."""
+        cdef const double* condensed = &self.condensed[0]
+        cdef const int64_t* leaves = self.leaves
+        cdef Py_ssize_t i, y, n = self.n, start = row_offset(n, x), count = self.n_leaves
+        cdef Py_ssize_t low = rank_in(leaves, count, first), own = rank_in(leaves, count, x)
+        cdef bint finite = True
+        cdef double value
+        for i in range(low, own):
+            prefetch(condensed + (row_offset(n, leaves[min(i + PREFETCH_AHEAD, own - 1)]) + x))
+            value = row[leaves[i]] = condensed[row_offset(n, leaves[i]) + x]
+            finite &= fabs(value) < INFINITY
+        for i in range(own + 1, count):
+            value = row[leaves[i]] = condensed[start + leaves[i]]
+            finite &= fabs(value) < INFINITY
+        row[x] = 0
+        if not finite or self.squared or self.rescaled:
+            for i in range(low, count):
+                y = leaves[i]
+                if not fabs(row[y]) < INFINITY:
+                    with gil:
+                        raise NotFiniteError(min(x, y), max(x, y), row[y])
+                row[y] = adjusted(self, row[y], x, y)
+        return 0
+
+    cdef void read_merged(self, Py_ssize_t x, int64_t since, double* row) noexcept nogil:
+        """Copy x's distances to the clusters born after merge `since`."""
+        cdef const int64_t* merged = self.merged
+        cdef double** rows = self.rows
+        cdef Py_ssize_t i = self.n_merged - 1
+        while i >= 0 and self.born[merged[i]] > since:
+            prefetch(rows[merged[max(i - PREFETCH_AHEAD, 0)]] + x)
+            row[merged[i]] = rows[merged[i]][x]
+            i -= 1
+
+    cdef double* row(self, Py_ssize_t x) except NULL nogil:
+        """The distances from x by slot. Dead slots, and x's own, hold anything."""
+        if self.rows[x] == NULL:
+            self.rows[x], self.seen[x] = self.new_row(), 0
+            self.read_leaves(x, 0, self.rows[x])
+        self.read_merged(x, self.seen[x], self.rows[x])
+        self.seen[x] = self.n_merges
+        return self.rows[x]
+
+    cdef void forget(self, Py_ssize_t x) noexcept nogil:
+        """Give back the row of a leaf, which can be read again."""
+        if self.born[x] == 0 and self.rows[x] != NULL:
+            self.spare_rows[self.n_spare], self.rows[x] = self.rows[x], NULL
+            self.n_spare += 1
+
+    cdef double between(self, Py_ssize_t x, Py_ssize_t y) noexcept nogil:
+        if self.born[x] == self.born[y]:
+            return adjusted(self, entry(self, x, y), x, y)
+        return self.rows[x][y] if self.born[x] > self.born[y] else self.rows[y][x]
+
+    cdef Py_ssize_t nearest_after(self, Py_ssize_t x, double* distance) except -2 nogil:
+        """The first of x's nearest clusters in later slots, or -1 at distance infinity."""
+        cdef double* row
+        if self.born[x]:
+            row = self.row(x)
+        else:
+            row = self.new_row()
+            self.n_spare += 1
+            self.read_leaves(x, x, row)
+            self.read_merged(x, 0, row)
+        cdef Py_ssize_t y = simd.argmin(row + x + 1, self.mask + x + 1, self.n - x - 1)
+        distance[0] = INFINITY if y < 0 else row[x + 1 + y]
+        return -1 if y < 0 else x + 1 + y
+
+    cdef void remove(self, Py_ssize_t x) noexcept nogil:
+        cdef Py_ssize_t i = self.n_merged - 1
+        if self.born[x]:
+            while self.merged[i] != x:
+                i -= 1
+            self.n_merged -= 1
+            memmove(self.merged + i, self.merged + i + 1, 8 * (self.n_merged - i))
+        else:
+            i = rank_in(self.leaves, self.n_leaves, x)
+            self.n_leaves -= 1
+            memmove(self.leaves + i, self.leaves + i + 1, 8 * (self.n_leaves - i))
+        self.mask[x], self.born[x] = NAN, 0
+        self.forget(x)
+
+    cdef double* merge(self, Py_ssize_t x, Py_ssize_t y, Py_ssize_t slot) except NULL nogil:
+        """Join x < y in `slot`, which is one of theirs. Returns the new cluster's row."""
+        cdef double* row = self.row(x)
+        simd.update(self.rule, row, self.row(y), self.sizes, self.n, row[y], self.sizes[x],
+                    self.sizes[y])
+        self.rows[x] = NULL
+        self.remove(x)
+        self.remove(y)
+        self.n_merges += 1
+        self.sizes[slot] = self.sizes[x] + self.sizes[y]
+        self.rows[slot], self.mask[slot] = row, 0
+        self.born[slot] = self.seen[slot] = self.n_merges
+        self.merged[self.n_merged] = slot
+        self.n_merged += 1
+        return row

@@ -1,0 +1,159 @@
+"""Single linkage as a minimum spanning tree, by Borůvka's rounds.
+
+In a round, each component takes its shortest edge to another. Every row keeps a short list of
+its nearest rows in other components, and is searched for again only when the list is used up
+and it could still hold its component's shortest edge.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+
+from fastclust._ext.kdtree cimport KDTree, Query
+from fastclust._ext.merges cimport Merges, add_merge, find_root
+from fastclust._ext.runtime cimport Arena, ceil_div, checkpoint, parallel_for, threads_for
+
+import numpy as np
+
+from fastclust._checks import allocate
+
+cdef enum:
+    STEP = 512  # rows per task
+
+
+cdef struct Edge:
+    double length
+    int64_t row, other
+
+cdef struct Foreign:
+    Query query
+    int64_t position
+
+cdef struct Job:
+    void* forest
+    void* tree
+    const int64_t* rows
+    Py_ssize_t count
+
+
+cdef void take_foreign(Query* query, Py_ssize_t position, double squared) noexcept nogil:
+    if squared < query.limit or (<Foreign*>query).position < 0:
+        query.limit, (<Foreign*>query).position = squared, position
+
+
+cdef void search_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    cdef Job* job = <Job*>context
+    (<Forest>job.forest).search(<KDTree>job.tree, job.rows + task * STEP,
+                                min(<Py_ssize_t>STEP, job.count - task * STEP))
+
+
+cdef class Forest:
+    """Starts from each row's nearest rows, nearest first. Unused places hold no valid index."""
+
+    cdef double[:, ::1] distances  # the last of a used-up list bounds the row's next distance
+    cdef int64_t[:, ::1] indices
+    cdef int64_t[::1] component
+    cdef int64_t* cursor
+    cdef int64_t* parent
+    cdef Edge* shortest  # by component
+    cdef Py_ssize_t n, k
+    cdef Arena arena
+    cdef readonly Merges merges
+    cdef readonly object components
+    cdef readonly Py_ssize_t n_components
+
+    def __init__(self, distances, indices):
+        cdef Py_ssize_t row
+        self.distances, self.indices = distances, indices
+        self.n, self.k = distances.shape
+        self.n_components, self.merges, self.arena = self.n, Merges(self.n), Arena()
+        self.component = self.components = np.arange(self.n, dtype=np.int64)
+        self.cursor = <int64_t*>self.arena.zeros(self.n, 8)
+        self.parent = <int64_t*>self.arena.take(self.n, 8)
+        self.shortest = <Edge*>self.arena.take(self.n, sizeof(Edge))
+        for row in range(self.n):
+            self.parent[row], self.shortest[row] = row, Edge(INFINITY, -1, -1)
+
+    cdef inline void propose(self, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t other, at = self.cursor[row], own = self.component[row]
+        while at < self.k:
+            other = self.indices[row, at]
+            if other < self.n and self.component[other] != own:
+                if self.distances[row, at] < self.shortest[own].length:
+                    self.shortest[own] = Edge(self.distances[row, at], row, other)
+                break
+            at += 1
+        self.cursor[row] = at
+
+    def unsettled(self):
+        """Start a round. Returns the rows that need searching for."""
+        cdef int64_t[::1] rows = allocate(self.n, np.int64, "the spanning tree")
+        cdef Py_ssize_t row, count = 0
+        with nogil:
+            for row in range(self.n):
+                self.propose(row)
+            for row in range(self.n):
+                rows[count] = row
+                count += (self.cursor[row] == self.k) & (
+                    self.distances[row, self.k - 1] < self.shortest[self.component[row]].length)
+        return rows.base[:count]
+
+    def refill(self, const int64_t[::1] rows, distances, indices):
+        """Give some rows new lists."""
+        cdef Py_ssize_t i
+        self.distances.base[rows.base], self.indices.base[rows.base] = distances, indices
+        for i in range(rows.shape[0]):
+            self.cursor[rows[i]] = 0
+            self.propose(rows[i])
+
+    def refill_from(self, KDTree tree, const int64_t[::1] rows):
+        """Search a tree whose positions are the rows, with squares for distances."""
+        cdef Job job = Job(<void*>self, <void*>tree, &rows[0], rows.shape[0])
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(self.n):
+                tree.tags[i].group = self.component[i]
+            tree.tag_nodes()
+            parallel_for(search_some, &job, ceil_div(job.count, STEP),
+                         threads_for(200.0 * job.count), NULL)
+            for i in range(job.count):
+                self.propose(rows[i])
+
+    cdef void search(self, KDTree tree, const int64_t* rows, Py_ssize_t count) noexcept nogil:
+        # A bound passes only from row to row within a task, so threads cannot change the result.
+        cdef Py_ssize_t i, row, own = -1, last = self.k - 1
+        cdef double bound = INFINITY
+        cdef Foreign found
+        for i in range(count):
+            row = rows[i]
+            if self.component[row] != own:
+                own = self.component[row]
+                bound = self.shortest[own].length
+            if self.distances[row, last] >= bound:
+                continue
+            found = Foreign(Query(tree.coordinates + row * tree.d, bound, 0.5, own, take_foreign),
+                            -1)
+            tree.search(&found.query, row)
+            self.distances[row, last] = bound = found.query.limit
+            if found.position >= 0:
+                self.indices[row, last], self.cursor[row] = found.position, last
+
+    def join(self):
+        """End a round. Edges that would close a cycle are all of one length, so any may go."""
+        cdef Py_ssize_t row, a, b, before = self.n_components
+        cdef Edge edge
+        with nogil:
+            for row in range(self.n):
+                if self.component[row] != row or self.shortest[row].row < 0:
+                    continue
+                edge = self.shortest[row]
+                self.shortest[row] = Edge(INFINITY, -1, -1)
+                a, b = find_root(self.parent, row), find_root(self.parent, edge.other)
+                if a != b:
+                    self.parent[max(a, b)] = min(a, b)
+                    add_merge(self.merges, edge.row, edge.other, edge.length)
+                    self.n_components -= 1
+            for row in range(self.n):
+                self.component[row] = self.parent[row] = self.parent[self.parent[row]]
+            checkpoint("merging", self.merges.count, self.n - 1)
+        if self.n_components == before:
+            raise ValueError("Some distances are not finite.")
