@@ -28,7 +28,35 @@ _HOME = {name: module for module, names in _EXPORTS.items() for name in names}
 
 __all__ = list(_HOME)
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from fastclust import dask as dask
+    from fastclust import images as images
+    from fastclust import plot as plot
+    from fastclust import sketches as sketches
+    from fastclust._bits import PackedBits as PackedBits
+    from fastclust._bits import pack_bits as pack_bits
+    from fastclust._distance import cdist as cdist
+    from fastclust._distance import pdist as pdist
+    from fastclust._hierarchy.cuts import cophenet as cophenet
+    from fastclust._hierarchy.cuts import cut_tree as cut_tree
+    from fastclust._hierarchy.cuts import cutree as cutree
+    from fastclust._hierarchy.estimator import AgglomerativeClustering as AgglomerativeClustering
+    from fastclust._hierarchy.linkage import hclust as hclust
+    from fastclust._hierarchy.linkage import linkage as linkage
+    from fastclust._hierarchy.linkage import ward as ward
+    from fastclust._kmeans.estimator import KMeans as KMeans
+    from fastclust._kmeans.optimal import kmeans_1d as kmeans_1d
+    from fastclust._kmeans.seeding import kmeans_plusplus as kmeans_plusplus
+    from fastclust._neighbors import nearest as nearest
+    from fastclust._neighbors import within as within
+    from fastclust._quality.dispersion import calinski_harabasz_score as calinski_harabasz_score
+    from fastclust._quality.dispersion import davies_bouldin_score as davies_bouldin_score
+    from fastclust._quality.scan import scan_k as scan_k
+    from fastclust._quality.silhouette import silhouette_samples as silhouette_samples
+    from fastclust._quality.silhouette import silhouette_score as silhouette_score
+    from fastclust._runtime import info as info
+    from fastclust._runtime import progress as progress
+else:
 
     def __getattr__(name: str) -> Any:
         if name in _SUBMODULES:

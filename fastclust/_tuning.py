@@ -38,3 +38,18 @@ TILE_NEIGHBORS = 16
 def suits_tree(n: int, d: int) -> bool:
     """Whether a k-d tree beats comparing all pairs: it visits up to 2^d leaves per search."""
     return 0 < d <= 16 and n >= 100 * 2**d
+
+
+# K-means looks for repeated rows from this many rows up, first in a sample of this size.
+FOLD_ROWS = 8192
+FOLD_SAMPLE = 2048
+
+# Below this many row-centre-feature products, setting up a screen costs more than plain float64.
+SCREEN_WORK = 4000
+
+# Beyond this width float32's error bound is too loose to rule much out.
+SCREEN_COLUMNS = 100_000
+
+# From this width a distance costs more than keeping a bound for it. Larger groups prune too little.
+GROUP_BOUND_COLUMNS = 96
+LARGEST_GROUP = 8

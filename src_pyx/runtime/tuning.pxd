@@ -27,3 +27,7 @@ cdef enum:
     CHAIN_ROWS = 64  # leaves at the tip of a chain that keep their row of distances
     PREFETCH_AHEAD = 24  # reads in flight down a column of a condensed matrix
     SEARCHES_PER_MERGE = 4  # caps the searches wasted on clusters that all chase one neighbour
+
+    # K-means.
+    ASSIGN_ROWS = 4000  # rows per task: enough that the survivors of pruning fill their panels
+    SPARSE_CENTERS = 16  # packing a row into a panel costs as much as this many single products

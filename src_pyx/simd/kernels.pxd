@@ -2,12 +2,16 @@
 #
 # A panel holds 32 rows feature by feature, so that each SIMD lane has a row of its own.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 
 cdef extern from "compiler.h" nogil:
     int lowest_bit(uint32_t)
     void prefetch(const void*)
+
+cdef extern from "<math.h>" nogil:
+    float sqrtf(float)
 
 
 cdef enum:
@@ -50,9 +54,10 @@ cdef struct Frame:
     double scale
 
 cdef struct BestTwo:
-    # For each row of a panel: its two lowest scores and whose the lowest is.
-    float best[32]
-    float second[32]
+    # For each row of a panel: its likely nearest centre, an upper bound on the distance to it,
+    # and a lower bound on the distance to all others.
+    float upper[32]
+    float lower[32]
     int32_t index[32]
 
 cdef struct Probe:
@@ -103,7 +108,8 @@ cdef struct Kernels:
                    double between, double x_size, double y_size) noexcept nogil
 
     # screen.pxi
-    void (*best_two)(float* products, const float* terms, Py_ssize_t k, BestTwo*) noexcept nogil
+    void (*best_two)(float* products, const float* terms, Py_ssize_t k, const float* norms,
+                     float error, BestTwo*) noexcept nogil
     void (*screen_products)(const float* row, const float* others, Py_ssize_t stride,
                             const int32_t* which, Py_ssize_t count, float* out) noexcept nogil
     Py_ssize_t (*open_groups)(const float* bounds, const float* drift, Py_ssize_t count,
@@ -117,6 +123,10 @@ cdef struct Kernels:
     # sums.pxi
     void (*add_exactly)(double* high, double* low, const double* values, double weight,
                         Py_ssize_t count) noexcept nogil
+    void (*divide_exactly)(const double* high, const double* low, Py_ssize_t d,
+                           double* out) noexcept nogil
+    void (*add_gains)(const double* squares, Py_ssize_t k, const double* before,
+                      const double* weights, double* gains, uint32_t* nearer) noexcept nogil
     void (*add_moments)(const double* rows, Py_ssize_t n_rows, Py_ssize_t d, const double* origin,
                         const double* weights, double* sums, double* squares) noexcept nogil
 
@@ -177,3 +187,27 @@ cdef inline double screen_error(Py_ssize_t d) noexcept nogil:
 cdef inline float screen_floor() noexcept nogil:
     """Added to that error, for terms that underflow."""
     return 1e-30
+
+
+cdef inline float root_below(float square) noexcept nogil:
+    """A lower bound on a distance, from one on its square."""
+    return sqrtf(min(square, <float>1e30) if square > 0 else 0) * <float>0.999999
+
+
+cdef inline float root_above(float low, float norms, float error) noexcept nogil:
+    """An upper bound on a distance, from a screened lower bound on its square and the two norms.
+
+    Infinite for rows so far out that float32 may have overflowed.
+    """
+    cdef float square = low + <float>2.1 * (error * norms + screen_floor())
+    return sqrtf(square) * <float>1.000001 if square < <float>1e24 else INFINITY
+
+
+cdef inline void prefetch_rows(const Batch* batch, Py_ssize_t first,
+                               Py_ssize_t count) noexcept nogil:
+    """Ask for some features of rows that are too scattered for the hardware to foresee."""
+    cdef Py_ssize_t r, line, stride = batch.rows.column_stride
+    if 0 < stride <= 8:
+        for r in range(batch.count):
+            for line in range((min(count, batch.rows.d - first) * stride + 63) // 64):
+                prefetch(batch.start[r] + first * stride + 64 * line)

@@ -2,8 +2,16 @@
 # float64 decides among the rest.
 
 
-cdef void best_two(float* products, const float* terms, Py_ssize_t k, BestTwo* out) noexcept nogil:
-    """Turn a k x 32 tile into the scores terms[c] - 2 product, and find each lane's two least."""
+cdef void best_two(float* products, const float* terms, Py_ssize_t k, const float* norms,
+                   float error, BestTwo* out) noexcept nogil:
+    """Turn a k x 32 tile into the scores terms[c] - 2 product, and find each lane's two least.
+
+    `terms` are the centres' squared norms less their share of the error, and `norms` the lanes'.
+    """
+    cdef float least[PANEL]
+    cdef float next_least[PANEL]
+    cdef float both[PANEL]
+    cdef float own
     cdef vec best[2]
     cdef vec second[2]
     cdef vec index[2]
@@ -24,9 +32,17 @@ cdef void best_two(float* products, const float* terms, Py_ssize_t k, BestTwo* o
                 second[v] = f32_min(second[v], f32_max(score, best[v]))
                 best[v] = f32_min(score, best[v])
         for v in range(2):
-            v_store(&out.best[lane + v * LANES32], best[v])
-            v_store(&out.second[lane + v * LANES32], second[v])
+            v_store(&least[lane + v * LANES32], best[v])
+            v_store(&next_least[lane + v * LANES32], second[v])
             v_store(&out.index[lane + v * LANES32], index[v])
+    for lane in range(PANEL):
+        both[lane] = norms[lane] + terms[out.index[lane]]
+    for lane in range(PANEL):
+        own = norms[lane] * (1 - error) - screen_floor()
+        least[lane] = root_above(least[lane] + own, both[lane], error)
+        next_least[lane] = root_below(next_least[lane] + own)
+    memcpy(out.upper, least, sizeof(least))
+    memcpy(out.lower, next_least, sizeof(least))
 
 
 cdef inline void some_products(const float* row, const float* others, Py_ssize_t stride,
@@ -81,10 +97,8 @@ cdef void lower_bounds(const float* squares, float term, const float* drift, Py_
                        float* out) noexcept nogil:
     """sqrt(squares + term) + drift, rounded down by more than any later comparison rounds."""
     cdef Py_ssize_t g
-    cdef float square
     for g in range(count):
-        square = squares[g] + term
-        out[g] = (sqrtf(square if square > 0 else 0) + drift[g]) * <float>0.999999
+        out[g] = (root_below(squares[g] + term) + drift[g]) * <float>0.999999
 
 
 cdef bint screen_costs(const float* products, const Probe* probes, Py_ssize_t n_probes,

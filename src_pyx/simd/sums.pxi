@@ -32,6 +32,16 @@ cdef void add_exactly(double* high, double* low, const double* values, double we
         add_eights(high, low, values, weight, count, False)
 
 
+cdef void divide_exactly(const double* high, const double* low, Py_ssize_t d,
+                         double* out) noexcept nogil:
+    """Columns 0..d-1 over column d, corrected so that the mean of equal values is that value."""
+    cdef double weight = high[d] + low[d], rest = low[d] - (weight - high[d]), guess
+    cdef Py_ssize_t j
+    for j in range(d):
+        guess = (high[j] + low[j]) / weight
+        out[j] = guess + ((fma(-guess, weight, high[j]) + low[j]) - guess * rest) / weight
+
+
 cdef void add_moments(const double* rows, Py_ssize_t n_rows, Py_ssize_t d, const double* origin,
                       const double* weights, double* sums, double* squares) noexcept nogil:
     """Add weighted first and second moments about `origin`. `d` is a multiple of 8."""
@@ -48,5 +58,26 @@ cdef void add_moments(const double* rows, Py_ssize_t n_rows, Py_ssize_t d, const
         v_store(squares + at, second)
 
 
+cdef void add_gains(const double* squares, Py_ssize_t k, const double* before,
+                    const double* weights, double* gains, uint32_t* nearer) noexcept nogil:
+    """For a k x 32 tile: add weight * (before - square) where positive, and set bit c there."""
+    cdef int64_t bits[PANEL]
+    cdef double old[PANEL]
+    cdef double scale[PANEL]
+    cdef double gain
+    cdef Py_ssize_t c, r
+    for r in range(PANEL):
+        bits[r], old[r], scale[r] = 0, before[r], weights[r]
+    for c in range(k):
+        for r in range(PANEL):
+            gain = old[r] - squares[c * PANEL + r]
+            bits[r] |= <int64_t>1 << c if gain > 0 else 0
+            gains[c * PANEL + r] += scale[r] * (gain if gain > 0 else 0)
+    for r in range(PANEL):
+        nearer[r] = <uint32_t>bits[r]
+
+
+kernels.add_gains = add_gains
 kernels.add_exactly = add_exactly
+kernels.divide_exactly = divide_exactly
 kernels.add_moments = add_moments

@@ -10,11 +10,6 @@ from libc.string cimport memcpy, memset
 from fastclust._ext.kernels cimport *
 from fastclust._ext.vec cimport *
 
-
-cdef extern from "<math.h>" nogil:
-    float sqrtf(float)
-
-
 cdef Kernels kernels
 
 include "load.pxi"

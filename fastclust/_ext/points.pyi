@@ -1,0 +1,20 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Points:
+    n: int
+    d: int
+    sparse: bool
+    width: float
+    def __init__(self, X: Any, weights: NDArray[np.float64] | None) -> None: ...
+
+class SparsePoints(Points): ...
+
+def squared_distances(
+    points: Points, centers: NDArray[np.float64], labels: NDArray[np.int32] | None = None
+) -> NDArray[np.float64]: ...
+def column_moments(
+    points: Points, counts: NDArray[np.float64] | None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

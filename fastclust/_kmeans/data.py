@@ -1,0 +1,136 @@
+"""Rows made ready for k-means: checked, folded, and paired with the right assignment kernel."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust import _tuning
+from fastclust._bits import PackedBits, as_rows
+from fastclust._checks import as_weights, is_sparse, refuse_dask
+from fastclust._ext.assign import Assigner
+from fastclust._ext.fold import fold
+from fastclust._ext.points import Points, SparsePoints, column_moments, squared_distances
+from fastclust._ext.pruning import GroupBounds, OneBound, Screened
+from fastclust._metrics import as_dense
+
+Floats = NDArray[np.float64]
+
+
+def as_samples(X: Any) -> Any:
+    """An array or CSR array with at least one row and column, and scikit-learn's errors if not."""
+    refuse_dask(X, "X")
+    if not isinstance(X, PackedBits) and not is_sparse(X):
+        plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.size
+        if not plain:
+            from sklearn.utils import check_array
+
+            X = check_array(X, ensure_all_finite=False, input_name="X")
+    X = as_rows(X, "X")
+    if 0 in X.shape:
+        raise ValueError(f"X must have at least one row and column, but its shape is {X.shape}.")
+    return X if is_sparse(X) else as_dense(X)
+
+
+def not_finite(X: Any) -> ValueError:
+    """The error for rows whose squared distances came out as NaN or infinity."""
+    values = X.data if is_sparse(X) else X
+    if np.isnan(values.max(initial=0)):
+        return ValueError("Input X contains NaN.")
+    if np.isinf([values.min(initial=0), values.max(initial=0)]).any():
+        return ValueError("Input X contains infinity.")
+    return ValueError("Squared distances in X overflow float64. Scale the data down.")
+
+
+def _repeats_often(X: NDArray[Any]) -> bool:
+    """Whether a sample suggests that the typical row occurs at least twice."""
+    n, size = len(X), _tuning.FOLD_SAMPLE
+    if n < _tuning.FOLD_ROWS:
+        return False
+    # Golden-ratio steps spread the sample evenly without falling in step with an image's width.
+    size = min(size, n, max(size * 32 // X.shape[1], 256))
+    sample = (np.arange(size) * 0.6180339887498949 % 1 * n).astype(np.intp)
+    repeats = size - len(fold(X[sample])[0])
+    return repeats >= max(2, size * min(size / (2 * n), 0.125))
+
+
+class Data:
+    """Rows and their weights. Repeated rows are held once, with their total weight."""
+
+    def __init__(self, X: Any, sample_weight: Any = None, *, folding: bool = True) -> None:
+        self.X = X
+        self.n, self.d = X.shape
+        self.weights = as_weights(sample_weight, self.n, zeros=True)
+        self.groups: NDArray[np.int64] | None = None
+        self._counts: Floats | None = None
+        self._distinct_weights = self.weights
+        sparse, distinct = not isinstance(X, np.ndarray), X
+        if folding and not sparse and _repeats_often(X):
+            first, groups, counts = fold(X)
+            # The distinct rows are copied, so wide ones must be few.
+            if len(first) * max(X[0].nbytes, 48) <= self.n * max(X[0].nbytes / 8, 32):
+                distinct, self.groups, self._counts = X[first], groups, counts
+                weighted = self.weights is not None
+                self._distinct_weights = np.bincount(groups, self.weights) if weighted else counts
+        self.points = (SparsePoints if sparse else Points)(distinct, self._distinct_weights)
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """Each column's unweighted mean and variance. Refuses NaN, infinity and overflow."""
+        if self.points.sparse:
+            columns, values = self.X.indices, self.X.data.astype(np.float64, copy=False)
+            with np.errstate(over="ignore", invalid="ignore"):
+                mean = np.bincount(columns, values, self.d) / self.n
+                zeros = self.n - np.bincount(columns, minlength=self.d)
+                squares = np.bincount(columns, (values - mean[columns]) ** 2, self.d)
+                variance = (squares + zeros * mean**2) / self.n
+        else:
+            mean, variance = column_moments(self.points, self._counts)
+        if not math.isfinite(float(variance.max()) * 4 * self.n * self.d):
+            raise not_finite(self.X)
+        return mean, variance
+
+    def take(self, rows: Any) -> Floats:
+        """Some of the original rows, dense."""
+        chosen = self.X[rows]
+        return np.ascontiguousarray(chosen.toarray() if self.points.sparse else chosen, np.float64)
+
+    def expand(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From a value per distinct row to one per original row."""
+        return values if self.groups is None else values.take(self.groups, mode="clip")
+
+    def inertia(self, centers: Floats, labels: NDArray[np.int32]) -> float:
+        """The weighted sum of squared distances, from the labels of the distinct rows."""
+        squares = squared_distances(self.points, centers, labels)
+        if self._distinct_weights is not None:
+            squares *= self._distinct_weights
+        return float(squares.sum())
+
+    def work(self, k: int) -> float:
+        """Roughly the nanoseconds that one pass over the rows and k centres takes."""
+        return self.points.n * (10 + self.points.width * (0.3 + 0.01 * k))
+
+    def assigner(self, k: int, origin: Floats, variance: float, *, once: bool = False) -> Assigner:
+        """The kernel for this shape, given roughly where the rows lie and how they spread."""
+        points, d = self.points, self.d
+        if points.sparse or d > _tuning.SCREEN_COLUMNS or points.n * k * d < _tuning.SCREEN_WORK:
+            return Assigner(points, k)
+        scale = math.ldexp(1, -math.frexp(variance)[1] // 2)
+        if once:
+            return Screened(points, k, origin, scale)
+        # Bounds may take as much memory as the rows do, and no more.
+        group = math.ceil(k / max(d * self.X.itemsize // 4 - 1, 1))
+        if d >= _tuning.GROUP_BOUND_COLUMNS and group <= _tuning.LARGEST_GROUP:
+            return GroupBounds(points, k, origin, scale, group)
+        return OneBound(points, k, origin, scale)
+
+    def nearest(self, centers: Floats) -> NDArray[np.int32]:
+        """The nearest centre of each distinct row."""
+        origin = centers[len(centers) // 2] if len(centers) < 3 else centers.mean(axis=0)
+        spread = float(np.abs(centers[-1] - origin).max())
+        assigner = self.assigner(len(centers), origin, spread * spread, once=True)
+        try:
+            assigner.assign(centers, False)
+        except FloatingPointError:
+            raise not_finite(self.X) from None
+        return assigner.totals.labels

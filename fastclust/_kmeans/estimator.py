@@ -1,0 +1,273 @@
+"""The twin of scikit-learn's KMeans."""
+
+import math
+import warnings
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import InvalidParameterError
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastclust._ext.points import squared_distances
+from fastclust._ext.runtime import with_team
+from fastclust._kmeans.data import Data, Floats, as_samples, not_finite
+from fastclust._kmeans.lloyd import LocalPartition, lloyd
+from fastclust._kmeans.seeding import check_enough_rows, plusplus, random_rows
+from fastclust._metrics import as_dense
+
+_TYPICAL_PASSES = 5  # what a fit costs, in full passes over the rows
+
+
+def _is_count(value: Any, low: int = 1) -> bool:
+    return (type(value) is int or isinstance(value, Integral)) and value >= low
+
+
+def _is_one_of(value: Any, *names: str) -> bool:
+    return isinstance(value, str) and value in names
+
+
+_RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "n_clusters": ("an int in the range [1, inf)", _is_count),
+    "init": (
+        "'k-means++', 'random', a callable or an array-like",
+        lambda v: _is_one_of(v, "k-means++", "random") or not (v is None or np.isscalar(v)),
+    ),
+    "n_init": (
+        "'auto' or an int in the range [1, inf)",
+        lambda v: _is_one_of(v, "auto") or _is_count(v),
+    ),
+    "max_iter": ("an int in the range [1, inf)", _is_count),
+    "tol": (
+        "a float in the range [0, inf)",
+        lambda v: isinstance(v, Real) and 0 <= float(v) < math.inf,
+    ),
+    "verbose": (
+        "a bool or an int in the range [0, inf)",
+        lambda v: _is_count(v, 0) or isinstance(v, np.bool_),
+    ),
+    "random_state": (
+        "an int in the range [0, 4294967295], a RandomState or None",
+        lambda v: (
+            v is None or isinstance(v, np.random.RandomState) or (_is_count(v, 0) and v < 2**32)
+        ),
+    ),
+    "copy_x": ("a bool", lambda v: isinstance(v, bool | np.bool_)),
+    "algorithm": ("'lloyd' or 'elkan'", lambda v: _is_one_of(v, "lloyd", "elkan")),
+}
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """Exact k-means, with the parameters, seeds and iterations of ``sklearn.cluster.KMeans``.
+
+    Parameters
+    ----------
+    n_clusters : int
+    init : {"k-means++", "random"}, array-like of shape (n_clusters, d), or callable
+        A callable is called as ``init(X, n_clusters, random_state=...)``.
+    n_init : "auto" or int
+        Runs from different seeds, of which the lowest inertia is kept. "auto" is 10 for "random"
+        and callables, and otherwise 1.
+    max_iter : int
+    tol : float
+        Stop when the centres' squared shift is at most this times the mean column variance.
+    verbose : int
+    random_state : int or RandomState, optional
+    copy_x : bool
+        Has no effect: X is never modified.
+    algorithm : {"lloyd", "elkan"}
+        Has no effect: the pruning is chosen by shape, and never changes the result.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of float64, shape (n_clusters, d)
+    labels_ : ndarray of int32, shape (n,)
+        Always equal to ``predict(X)``. A tie goes to the lowest centre.
+    inertia_ : float
+    n_iter_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if X has column names that are all strings.
+
+    Examples
+    --------
+    >>> KMeans(2, init=[[0], [10]]).fit([[0], [1], [9], [10]]).cluster_centers_.tolist()
+    [[0.5], [9.5]]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X, an array-like or sparse matrix. y is ignored."""
+        self._check_parameters()
+        data = Data(self._checked(X, fitting=True), sample_weight)
+        k = int(self.n_clusters)
+        check_enough_rows(data.n, k)
+        mean, variances = data.moments()
+        variance = float(variances.sum()) / data.d
+        random = None if self._has_centers() else check_random_state(self.random_state)
+        best = None
+        for _ in range(self._n_runs()):
+            start = self._start(data, random)
+            partition = LocalPartition(data, data.assigner(k, mean, variance))
+            settings = start, self.max_iter, self.tol * variance, bool(self.verbose)
+            try:
+                run = with_team(_TYPICAL_PASSES * data.work(k), lloyd, partition, *settings)
+            except FloatingPointError:
+                raise not_finite(data.X) from None
+            if best is None or run[1] < best[1]:
+                best = *run, partition.labels
+            del partition
+        assert best is not None
+        self.cluster_centers_, self.inertia_, self.n_iter_, labels = best
+        self.labels_ = data.expand(labels)
+        self._warn_if_fewer(np.count_nonzero(np.bincount(labels)))
+        return self
+
+    def fit_predict(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> NDArray[np.int32]:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Any:
+        """Fit, and return the distances to the centres."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Any) -> NDArray[np.int32]:
+        """The nearest centre of each row."""
+        return Data(self._checked(X), folding=False).nearest(self._centers())
+
+    def transform(self, X: Any) -> Any:
+        """The Euclidean distance from each row to each centre, as float64."""
+        data = Data(self._checked(X), folding=False)
+        squares = squared_distances(data.points, self._centers())
+        if not np.isfinite(squares[:, 0]).all():
+            raise not_finite(data.X)
+        return np.sqrt(squares, out=squares)
+
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of X under the fitted centres."""
+        data, centers = Data(self._checked(X), sample_weight, folding=False), self._centers()
+        return -data.inertia(centers, data.nearest(centers))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _check_parameters(self) -> None:
+        for name, (wanted, is_valid) in _RULES.items():
+            value = getattr(self, name)
+            if not is_valid(value):
+                raise InvalidParameterError(
+                    f"The {name!r} parameter of KMeans must be {wanted}. Got {value!r} instead."
+                )
+
+    def _checked(self, X: Any, fitting: bool = False) -> Any:
+        if not fitting and not hasattr(self, "cluster_centers_"):
+            check_is_fitted(self, "cluster_centers_")
+        rows = as_samples(X)
+        # scikit-learn's bookkeeping of column names costs more than a small fit.
+        if type(X) is not np.ndarray or hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=fitting, skip_check_array=True)
+        if fitting:
+            self.n_features_in_ = rows.shape[1]
+        elif rows.shape[1] != self.cluster_centers_.shape[1]:
+            raise ValueError(
+                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.cluster_centers_.shape[1]} features as input."
+            )
+        return rows
+
+    def _centers(self) -> Floats:
+        # Users assign to cluster_centers_, with any dtype.
+        return np.ascontiguousarray(self.cluster_centers_, np.float64)
+
+    def _has_centers(self) -> bool:
+        return not isinstance(self.init, str) and not callable(self.init)
+
+    def _n_runs(self) -> int:
+        if self._has_centers():
+            if self.n_init not in ("auto", 1):
+                warnings.warn(
+                    "Explicit initial center position passed: performing only one init in "
+                    f"{type(self).__name__} instead of n_init={self.n_init}.",
+                    RuntimeWarning,
+                    stacklevel=3,
+                )
+            return 1
+        if self.n_init == "auto":
+            return 1 if self.init == "k-means++" else 10
+        return int(self.n_init)
+
+    def _start(self, data: Data, random: Any) -> Floats:
+        k = int(self.n_clusters)
+        if _is_one_of(self.init, "k-means++"):
+            centers = plusplus(data, k, random)[0]
+        elif isinstance(self.init, str):
+            centers = data.take(random_rows(data, k, random))
+        elif callable(self.init):
+            centers = self._given(self.init(data.X, k, random_state=random), data.d)
+        else:
+            centers = self._given(self.init, data.d)
+        if self.verbose:
+            print("Initialization complete")
+        return centers
+
+    def _given(self, centers: Any, d: int) -> Floats:
+        centers = np.array(as_dense(as_samples(centers)), np.float64, order="C")
+        wanted = {"clusters": self.n_clusters, "features of the data": d}
+        for size, (what, expected) in zip(centers.shape, wanted.items(), strict=True):
+            if size != expected:
+                raise ValueError(
+                    f"The shape of the initial centers {centers.shape} does not match the number "
+                    f"of {what} {expected}."
+                )
+        if not np.isfinite(centers).all():
+            raise ValueError("init contains NaN or infinity.")
+        return centers
+
+    def _warn_if_fewer(self, found: int) -> None:
+        if found < self.n_clusters:
+            warnings.warn(
+                f"Number of distinct clusters ({found}) found smaller than n_clusters "
+                f"({self.n_clusters}). Possibly due to duplicate points in X.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )

@@ -1,0 +1,104 @@
+"""Starting centres, from the same random draws as scikit-learn's."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastclust._checks import allocate, as_count
+from fastclust._ext.plusplus import MOST_CANDIDATES, Seeder
+from fastclust._ext.runtime import report, with_team
+from fastclust._kmeans.data import Data, Floats, as_samples, not_finite
+
+
+def _chances(data: Data) -> Floats:
+    return (
+        np.full(data.n, 1 / data.n) if data.weights is None else data.weights / data.weights.sum()
+    )
+
+
+def random_rows(data: Data, k: int, random: np.random.RandomState) -> NDArray[np.int64]:
+    """k different rows, drawn by weight."""
+    return random.choice(data.n, size=k, replace=False, p=_chances(data))
+
+
+def _plusplus(data: Data, k: int, random: np.random.RandomState, trials: int) -> tuple[Floats, Any]:
+    rows = np.empty(k, np.int64)
+    centers = allocate((k, data.d), np.float64, "the centres")
+    if data.weights is None:
+        rows[0] = random.random_sample() * data.n  # what `choice` gives, without its n-long table
+    else:
+        rows[0] = random.choice(data.n, p=_chances(data))
+    centers[:1] = data.take(rows[:1])
+    seeder = Seeder(data.points, k, data.groups, data.weights)
+    potential = seeder.start(centers[:1])
+    if not math.isfinite(potential):
+        raise not_finite(data.X)
+    for c in range(1, k):
+        drawn = seeder.draw(random.random_sample(trials) * potential)
+        candidates = data.take(drawn)
+        parts = range(0, trials, MOST_CANDIDATES)
+        gains = [seeder.try_candidates(candidates[i : i + MOST_CANDIDATES], centers) for i in parts]
+        best = int(np.concatenate(gains).argmax())
+        rows[c], centers[c] = drawn[best], candidates[best]
+        if best < parts[-1]:
+            seeder.try_candidates(centers[c : c + 1], centers)
+            best = 0
+        potential = seeder.adopt(best % MOST_CANDIDATES)
+        report("k-means++", c + 1, k)
+    return centers, rows
+
+
+def plusplus(
+    data: Data, k: int, random: np.random.RandomState, trials: int | None = None
+) -> tuple[Floats, NDArray[np.int64]]:
+    """The centres and their rows."""
+    trials = trials or 2 + int(math.log(k))
+    return with_team(k * data.work(trials), _plusplus, data, k, random, trials)
+
+
+def check_enough_rows(n: int, k: int) -> None:
+    if n < k:
+        raise ValueError(f"n_samples={n} should be >= n_clusters={k}.")
+
+
+def kmeans_plusplus(
+    X: Any,
+    n_clusters: int,
+    *,
+    sample_weight: ArrayLike | None = None,
+    x_squared_norms: ArrayLike | None = None,
+    random_state: int | np.random.RandomState | None = None,
+    n_local_trials: int | None = None,
+) -> tuple[Floats, NDArray[np.int64]]:
+    """Starting centres by greedy k-means++, as ``sklearn.cluster.kmeans_plusplus`` picks them.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix, shape (n, d)
+    n_clusters : int
+    sample_weight : array-like, shape (n,), optional
+    x_squared_norms : array-like, shape (n,), optional
+        Checked for its length, and otherwise not needed.
+    random_state : int or RandomState, optional
+    n_local_trials : int, optional
+        Candidates for each centre. The default is ``2 + int(log(n_clusters))``.
+
+    Returns
+    -------
+    centers : ndarray of float64, shape (n_clusters, d)
+    indices : ndarray, shape (n_clusters,)
+        The rows of X that they are.
+    """
+    from sklearn.utils import check_random_state
+
+    X, k = as_samples(X), as_count(n_clusters, "n_clusters")
+    trials = None if n_local_trials is None else as_count(n_local_trials, "n_local_trials")
+    check_enough_rows(X.shape[0], k)
+    if x_squared_norms is not None and np.shape(x_squared_norms)[:1] != X.shape[:1]:
+        raise ValueError(
+            f"The length of x_squared_norms {np.size(x_squared_norms)} should be equal to the "
+            f"length of n_samples {X.shape[0]}."
+        )
+    return plusplus(Data(X, sample_weight), k, check_random_state(random_state), trials)

@@ -1,0 +1,86 @@
+"""Plain assignment: every row against every centre, in float64. It defines the right answer.
+
+The nearest centre has the least sum of squares, added in feature order; the lowest wins a tie.
+"""
+
+from libc.math cimport INFINITY
+
+from fastclust._ext.kernels cimport PANEL
+from fastclust._ext.runtime cimport parallel_for, round_up, threads_for
+from fastclust._ext.totals cimport relabel
+from fastclust._ext.tuning cimport ASSIGN_ROWS, TASK_WORK
+
+
+cdef void run_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Py_ssize_t size = (<Assigner>context).totals.block_rows
+    (<Assigner>context).assign_block(
+        block, block * size, min((<Assigner>context).points.n, (block + 1) * size),
+        (<Assigner>context).scratch + thread * (<Assigner>context).scratch_bytes)
+
+
+cdef class Assigner:
+    def __init__(self, Points points, Py_ssize_t k):
+        self.points, self.k, self.arena, self.previous = points, k, Arena(), None
+        self.row_work = 5 + 0.2 * points.width + k * (0.1 + 0.01 * points.width)
+        if points.sparse:
+            self.row_work *= 20
+        cdef double rows = min(TASK_WORK / self.row_work, <double>ASSIGN_ROWS,
+                               max(points.n / 8.0, 4000 / self.row_work))
+        self.totals = Totals(points, k, round_up(1 + <Py_ssize_t>rows, PANEL))
+        self.threads = <int>min(self.totals.threads, self.totals.n_blocks)
+
+    cdef int reserve(self, Py_ssize_t n_bytes) except -1:
+        """Give each thread this much scratch."""
+        self.scratch_bytes = round_up(n_bytes, 64)
+        self.scratch = <char*>self.arena.take(self.threads, self.scratch_bytes)
+        return 0
+
+    def assign(self, const double[:, ::1] centers, bint summing):
+        """Label the rows. With `summing`, update the sums and return how many rows moved.
+
+        The centres must not change afterwards. A call without `summing` must be the last.
+        """
+        cdef Arena arena = Arena()
+        cdef Py_ssize_t moved = 0
+        if centers.shape[0] != self.k:
+            raise ValueError(f"Expected {self.k} centres, and got {centers.shape[0]}.")
+        self.centers = self.points.targets(centers, arena)
+        if self.scratch == NULL:
+            self.reserve(8 * (self.points.spare_size + self.k * PANEL))
+        with nogil:
+            self.follow_centers()
+            parallel_for(run_block, <void*>self, self.totals.n_blocks,
+                         min(self.threads, threads_for(self.points.n * self.row_work)), NULL)
+        if self.not_finite:
+            raise FloatingPointError
+        self.previous = centers
+        if summing:
+            with nogil:
+                moved = self.totals.apply_moves()
+        return moved
+
+    cdef void follow_centers(self) noexcept nogil:
+        """Prepare for the new centres."""
+
+    cdef void assign_block(self, Py_ssize_t block, Py_ssize_t first, Py_ssize_t end,
+                           char* scratch) noexcept nogil:
+        cdef double* spare = <double*>scratch
+        cdef double* squares = spare + self.points.spare_size
+        cdef int64_t index[PANEL]
+        cdef Py_ssize_t r, count
+        cdef int32_t c, best
+        cdef double least
+        while first < end:
+            count = min(<Py_ssize_t>PANEL, end - first)
+            for r in range(count):
+                index[r] = first + r
+            self.points.squares(index, count, &self.centers, squares, spare)
+            for r in range(count):
+                best, least = 0, INFINITY
+                for c in range(self.k):
+                    best = c if squares[c * PANEL + r] < least else best
+                    least = min(least, squares[c * PANEL + r])
+                if not least < INFINITY:
+                    self.not_finite = True
+                relabel(self.totals, block, first + r, best)
+            first += count

@@ -1,0 +1,45 @@
+# Each cluster's weighted sum, kept up to date from the rows that change cluster.
+
+from libc.stdint cimport int32_t, int64_t
+
+from fastclust._ext.points cimport Points
+from fastclust._ext.runtime cimport Arena
+
+
+cdef struct Move:
+    int32_t offset  # of the row in its block
+    int32_t source  # the cluster it left, or -1
+
+cdef struct Block:
+    Py_ssize_t n_moves
+    char padding[56]
+
+
+cdef class Totals:
+    cdef Points points
+    cdef Py_ssize_t k, stride, block_rows, n_blocks
+    cdef int32_t* label
+    cdef Move* moves  # a block's moves start at its first row
+    cdef Block* blocks
+    cdef double* sum
+    cdef int64_t* members  # rows of positive weight; one cache line per cluster
+    cdef double* stage
+    cdef int threads
+    cdef Arena arena
+    cdef readonly object labels, sums
+
+    cdef Py_ssize_t apply_moves(self) except -1 nogil
+    cdef void shift(self, Py_ssize_t c, Py_ssize_t row, const double* values,
+                    int sign) noexcept nogil
+    cdef void update(self, Py_ssize_t first, Py_ssize_t end, int part, int parts,
+                     int thread) noexcept nogil
+
+
+cdef inline void relabel(Totals totals, Py_ssize_t block, Py_ssize_t row,
+                         int32_t label) noexcept nogil:
+    """At most once per row between calls of `apply_moves`."""
+    cdef Py_ssize_t first = block * totals.block_rows
+    cdef int32_t source = totals.label[row]
+    totals.moves[first + totals.blocks[block].n_moves] = Move(<int32_t>(row - first), source)
+    totals.blocks[block].n_moves += source != label
+    totals.label[row] = label

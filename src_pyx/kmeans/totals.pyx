@@ -1,0 +1,149 @@
+"""Each cluster's weighted sum, kept up to date from the rows that change cluster.
+
+`sums` has shape (k, 2, stride): high and low parts that together have twice float64's precision,
+so that adding and removing rows leaves no trace. Column d holds the weight. One thread does all
+of a cluster's additions, in an order that depends only on the data.
+"""
+
+from libc.string cimport memset
+
+from fastclust._ext.dispatch cimport simd
+from fastclust._ext.kernels cimport PANEL, Batch, prefetch_rows, select_rows
+from fastclust._ext.points cimport SparsePoints, batch_size, squared_gap, weight_of
+from fastclust._ext.runtime cimport ceil_div, parallel_for, round_up, threads_for
+from fastclust._ext.tuning cimport TASK_WORK
+
+import numpy as np
+
+from fastclust._checks import allocate
+from fastclust._ext.runtime import max_threads
+
+
+cdef struct Update:
+    void* totals
+    Py_ssize_t first, end
+    int parts
+
+
+cdef void update_part(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef Update* job = <Update*>context
+    (<Totals>job.totals).update(job.first, job.end, <int>task, job.parts, thread)
+
+
+cdef inline void add_one(double* high, double* low, double value) noexcept nogil:
+    cdef double after = high[0] + value, part = after - high[0]
+    low[0] += (high[0] - (after - part)) + (value - part)
+    high[0] = after
+
+
+cdef class Totals:
+    def __init__(self, Points points, Py_ssize_t k, Py_ssize_t block_rows):
+        cdef Py_ssize_t r, staged = 0 if points.sparse else batch_size(points.d)
+        self.points, self.k, self.stride = points, k, round_up(points.d + 1, 8)
+        self.block_rows, self.n_blocks = block_rows, ceil_div(points.n, block_rows)
+        cdef int32_t[::1] labels = allocate(points.n, np.int32, "the labels")
+        cdef double[:, :, ::1] sums = allocate((k, 2, self.stride), np.float64, "the centres")
+        self.labels, self.sums = labels.base, sums.base
+        self.label = <int32_t*>memset(&labels[0], 255, 4 * points.n)
+        self.sum = <double*>memset(&sums[0, 0, 0], 0, 16 * k * self.stride)
+        self.arena, self.threads = Arena(), max_threads()
+        self.moves = <Move*>self.arena.take(points.n, sizeof(Move))
+        self.blocks = <Block*>self.arena.zeros(self.n_blocks, sizeof(Block))
+        self.members = <int64_t*>self.arena.zeros(8 * k, 8)
+        self.stage = <double*>self.arena.zeros(self.threads * staged * self.stride, 8)
+        for r in range(self.threads * staged):
+            self.stage[r * self.stride + points.d] = 1
+
+    cdef Py_ssize_t apply_moves(self) except -1 nogil:
+        """Bring the sums up to date. Returns the number of rows that moved."""
+        cdef Update job = Update(<void*>self, 0, 0, 1)
+        cdef double each = 12 + 0.4 * self.points.width
+        cdef Py_ssize_t block, count, total = 0
+        while job.end < self.n_blocks:
+            job.first, count = job.end, 0
+            while job.end < self.n_blocks and count * each < 4 * TASK_WORK:
+                count += self.blocks[job.end].n_moves
+                job.end += 1
+            job.parts = <int>min(self.k, self.threads, threads_for(count * each))
+            parallel_for(update_part, &job, job.parts, job.parts, NULL)
+            total += count
+        for block in range(self.n_blocks):
+            self.blocks[block].n_moves = 0
+        for block in range(self.k):
+            if self.members[8 * block] == 0:
+                memset(self.sum + 2 * block * self.stride, 0, 16 * self.stride)
+        return total
+
+    cdef void shift(self, Py_ssize_t c, Py_ssize_t row, const double* values,
+                    int sign) noexcept nogil:
+        """Add a row to a cluster, or take it away."""
+        cdef double* high = self.sum + 2 * c * self.stride
+        cdef double* low = high + self.stride
+        cdef double weight = sign * weight_of(self.points, row)
+        cdef Py_ssize_t at, j
+        self.members[8 * c] += sign if weight else 0
+        if not self.points.sparse:
+            simd.add_exactly(high, low, values, weight, self.stride)
+            return
+        add_one(high + self.points.d, low + self.points.d, weight)
+        for at in range((<SparsePoints>self.points).starts[row],
+                        (<SparsePoints>self.points).starts[row + 1]):
+            j = (<SparsePoints>self.points).columns[at]
+            add_one(high + j, low + j, weight * (<SparsePoints>self.points).values[at])
+
+    cdef void update(self, Py_ssize_t first, Py_ssize_t end, int part, int parts,
+                     int thread) noexcept nogil:
+        """Apply some blocks' moves to one share of the clusters."""
+        cdef int64_t rows[PANEL + 1]
+        cdef int32_t sources[PANEL + 1]
+        cdef Py_ssize_t block, at, r, count, start, d = self.points.d, size = batch_size(d)
+        cdef double* stage = self.stage + (0 if self.points.sparse else thread * size * self.stride)
+        # Unsigned comparison tests both ends of the share at once.
+        cdef unsigned low = self.k * part // parts, share = self.k * (part + 1) // parts - low
+        cdef const Move* moves
+        cdef Batch batch
+        for block in range(first, end):
+            start, at = block * self.block_rows, 0
+            moves = self.moves + start
+            while at < self.blocks[block].n_moves:
+                count = 0
+                while at < self.blocks[block].n_moves and count < size:
+                    rows[count], sources[count] = start + moves[at].offset, moves[at].source
+                    count += ((<unsigned>sources[count] - low < share)
+                              | (<unsigned>self.label[rows[count]] - low < share))
+                    at += 1
+                if not self.points.sparse:
+                    select_rows(&batch, &self.points.rows, rows, 0, count)
+                    prefetch_rows(&batch, 0, d)
+                    simd.widen(&batch, 0, d, stage, self.stride)
+                for r in range(count):
+                    if <unsigned>sources[r] - low < share:
+                        self.shift(sources[r], rows[r], stage + r * self.stride, -1)
+                    if <unsigned>self.label[rows[r]] - low < share:
+                        self.shift(self.label[rows[r]], rows[r], stage + r * self.stride, 1)
+
+
+def add_sums(double[:, :, ::1] sums, const double[:, :, ::1] more, double weight=1):
+    """sums += weight * more, at their full precision."""
+    cdef Py_ssize_t c, part
+    for c in range(sums.shape[0]):
+        for part in range(2):
+            simd.add_exactly(&sums[c, 0, 0], &sums[c, 1, 0], &more[c, part, 0], weight,
+                             sums.shape[2])
+
+
+def means(const double[:, :, ::1] sums, const double[:, ::1] before):
+    """The clusters' means, their total squared shift, and the empty clusters, which stay put."""
+    cdef Py_ssize_t c, d = before.shape[1]
+    cdef double[:, ::1] after = allocate((before.shape[0], d), np.float64, "the centres")
+    cdef double weight, shift = 0
+    empty = []
+    for c in range(before.shape[0]):
+        weight = sums[c, 0, d] + sums[c, 1, d]
+        if weight > 0:
+            simd.divide_exactly(&sums[c, 0, 0], &sums[c, 1, 0], d, &after[c, 0])
+        else:
+            after[c, :] = before[c, :]
+            empty.append(c)
+        shift += squared_gap(&after[c, 0], &before[c, 0], d)
+    return after.base, shift, empty
