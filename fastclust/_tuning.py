@@ -53,3 +53,10 @@ SCREEN_COLUMNS = 100_000
 # From this width a distance costs more than keeping a bound for it. Larger groups prune too little.
 GROUP_BOUND_COLUMNS = 96
 LARGEST_GROUP = 8
+
+# With a connectivity graph, complete and average linkage repeat scikit-learn's heap, and so its
+# ties, up to this many rows and queued edges. That heap can grow with the square of the rows.
+GRAPH_TIE_ROWS = 10_000
+GRAPH_TIE_EDGES = 4_000_000
+# Values gathered at a time to measure a graph's edges.
+GRAPH_BLOCK = 1 << 18

@@ -18,7 +18,7 @@ from fastclust._ext.matrix_linkage import chain, prim
 from fastclust._ext.merges import to_linkage
 from fastclust._hierarchy import matrix_free
 from fastclust._hierarchy.matrix_free import Weights
-from fastclust._hierarchy.methods import R_METHODS, SCIPY_METHODS, Method, Tree
+from fastclust._hierarchy.methods import R_METHODS, SCIPY_METHODS, SKLEARN_SINGLE, Method, Tree
 from fastclust._metrics import Space, as_dense, kernel_name, spaces
 
 _ADVICE = (
@@ -125,7 +125,7 @@ def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> N
         m = n if rows is None else len(rows)
         _require_matrix(m)
         tree = _on_matrix(condensed(space, rows, _ADVICE), m, method, weights, rows)
-    return to_linkage(*tree, groups)
+    return to_linkage(*tree, groups, method.as_grown)
 
 
 def _from_condensed(y: NDArray[Any], method: Method, sample_weight: Any) -> NDArray[np.float64]:
@@ -139,7 +139,7 @@ def _from_condensed(y: NDArray[Any], method: Method, sample_weight: Any) -> NDAr
     if y.dtype != np.float64 or not y.flags.c_contiguous:
         require_memory(8 * len(y), "y as contiguous float64", _ADVICE)
         y = y.astype(np.float64, order="C")
-    return to_linkage(*_on_matrix(y, n, method, weights))
+    return to_linkage(*_on_matrix(y, n, method, weights), None, method.as_grown)
 
 
 def _warn_if_square_distances(X: Any) -> None:
@@ -241,6 +241,11 @@ def linkage(
 def ward(y: Any) -> NDArray[np.float64]:
     """``linkage(y, "ward")``."""
     return linkage(y, "ward")
+
+
+def single_as_grown(y: Any, metric: Metric) -> NDArray[np.float64]:
+    """Single linkage of checked input, with each merge's children in scikit-learn's order."""
+    return _build(y, SKLEARN_SINGLE, metric, None, auto=True)
 
 
 def hclust(

@@ -18,6 +18,8 @@ class Method(NamedTuple):
     """The SciPy method that gives the same tree from the rows alone."""
     squared: bool = False
     """Whether the rule works on squared distances."""
+    as_grown: bool = False
+    """Whether children are in the order that Prim's algorithm reaches them, not by number."""
 
 
 SCIPY_METHODS = {
@@ -29,6 +31,7 @@ SCIPY_METHODS = {
     "centroid": Method("centroid", by_heap, "centroid"),
     "median": Method("median", by_heap, "median"),
 }
+SKLEARN_SINGLE = SCIPY_METHODS["single"]._replace(as_grown=True)
 R_METHODS = {
     "ward.D": Method("r_ward", by_partners),
     "ward.D2": Method("r_ward", by_partners, "ward", squared=True),

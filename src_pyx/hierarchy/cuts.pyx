@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
+from fastclust._ext.queue cimport Entry, Queue, push, replace
 from fastclust._ext.runtime cimport Arena, ceil_div, parallel_for, threads_for
 from fastclust._ext.tuning cimport TASK_WORK
 
@@ -143,3 +144,25 @@ def label(const double[:, ::1] Z, const int64_t[::1] order, const int64_t[::1] s
             cuts.when[b], cuts.into[b], cuts.absorbed[step] = step, a, b
         parallel_for(label_some, &cuts, ceil_div(cuts.count, cuts.per_task),
                      threads_for(<double>n * cuts.count), NULL)
+
+
+def split_newest(const double[:, ::1] Z, int64_t[::1] nodes):
+    """Undo merges until `nodes` is full, and list them in the order of a heap, newest on top."""
+    cdef Py_ssize_t row, i, n = Z.shape[0] + 1, k = nodes.shape[0]
+    cdef Arena arena = Arena()
+    cdef Queue queue = Queue(<Entry*>arena.take(k, sizeof(Entry)), 0)
+    with nogil:
+        push(&queue, Entry(2 - 2 * n, 0, 0))
+        for row in range(n - 2, n - 1 - k, -1):
+            push(&queue, Entry(-Z[row, 0], 0, 0))
+            replace(&queue, 0, Entry(-Z[row, 1], 0, 0))
+        for i in range(k):
+            nodes[i] = <int64_t>-queue.entries[i].key
+
+
+def descend(const double[:, ::1] Z, int64_t[::1] labels):
+    """Give each node's label to all the nodes below it."""
+    cdef Py_ssize_t row, n = Z.shape[0] + 1
+    with nogil:
+        for row in range(labels.shape[0] - n - 1, -1, -1):
+            labels[<Py_ssize_t>Z[row, 0]] = labels[<Py_ssize_t>Z[row, 1]] = labels[n + row]

@@ -1,0 +1,247 @@
+"""The twin of scikit-learn's AgglomerativeClustering."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import squareform
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.metrics import pairwise_distances
+from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+from sklearn.utils.validation import check_memory, validate_data
+
+from fastclust._bits import PackedBits
+from fastclust._checks import as_numbers, as_weights, refuse_dask, require_memory
+from fastclust._distance import pdist
+from fastclust._ext import cuts
+from fastclust._hierarchy.connectivity import constrained_tree
+from fastclust._hierarchy.linkage import hclust, linkage, single_as_grown
+from fastclust._metrics import SKLEARN_ALIASES, as_dense, kernel_name
+from fastclust._neighbors import nearest
+
+Floats = NDArray[np.float64]
+
+# scikit-learn leaves single linkage to SciPy under these, and has its own for all other names.
+_SCIPY_SINGLE = ("precomputed", "cosine", "correlation", "sqeuclidean", "yule")
+
+
+def _as_square(distances: Any, name: str, n: int) -> NDArray[Any]:
+    square = as_numbers(distances, name)
+    if square.shape != (n, n):
+        raise ValueError(
+            f"Distance matrix should be square, got matrix of shape {square.shape} as {name}."
+        )
+    return square
+
+
+def _without_zero_weights(y: Any, metric: str, weights: Floats) -> tuple[Any, Floats]:
+    """Turn each row of weight 0 into a copy of its nearest weighted row, sharing that weight."""
+    source, kept, idle = np.arange(len(weights)), weights.nonzero()[0], weights == 0
+    if y.ndim == 2 and kernel_name(metric) not in (None, "russellrao"):
+        y = as_dense(y)
+        source[idle] = kept[nearest(y[idle], y[kept], metric=metric)[1][:, 0]]
+        y = y[source]
+    else:
+        require_memory(24 * len(weights) ** 2, "the distances", "Leave out the rows of weight 0.")
+        square = squareform(pdist(y, metric) if y.ndim == 2 else y)
+        source[idle] = kept[square[np.ix_(idle, kept)].argmin(axis=1)]
+        y = squareform(square[np.ix_(source, source)], checks=False)
+    return y, weights[source] / np.bincount(source)[source]
+
+
+def _free_tree(X: Any, method: str, metric: Any, weights: Floats | None) -> Floats:
+    """The tree without a graph, giving `metric` the meaning that scikit-learn gives it."""
+    n = X.shape[0]
+    own_single = method == "single" and not callable(metric) and metric not in _SCIPY_SINGLE
+    if own_single and metric in ("dice", "matching"):
+        X = as_dense(X) != 0
+    elif metric == "precomputed":
+        X = squareform(X, checks=False)
+    elif callable(metric):
+        X = squareform(_as_square(metric(as_dense(X)), "metric(X)", n), checks=False)
+    elif metric in ("haversine", "nan_euclidean"):
+        require_memory(12 * n * n, f"the {metric} distances", "Pass fewer rows.")
+        X = squareform(pairwise_distances(as_dense(X), metric=metric), checks=False)
+    metric = SKLEARN_ALIASES.get(metric, metric) if X.ndim == 2 else "euclidean"
+    if weights is not None and not weights.all():
+        X, weights = _without_zero_weights(X, metric, weights)
+    if own_single:
+        return single_as_grown(X, metric)
+    build = hclust if method.startswith("ward.") else linkage
+    return build(X, method, metric, sample_weight=weights)
+
+
+def _tree(
+    X: Any, connectivity: Any, method: str, metric: Any, weights: Floats | None
+) -> tuple[Floats, int]:
+    if metric == "precomputed":
+        X = _as_square(as_dense(X), "X", X.shape[0])
+    elif metric == "cosine" and not (filled := as_dense(X).any(axis=1)).all():
+        raise ValueError(
+            f"Cosine affinity cannot be used when X contains zero vectors: row {filled.argmin()}."
+        )
+    if connectivity is None:
+        return _free_tree(X, method, metric, weights), 1
+    return constrained_tree(as_dense(X), connectivity, method.removesuffix(".D2"), metric, weights)
+
+
+def _labels(Z: Floats, k: int, whole_tree: bool) -> NDArray[np.int64]:
+    """Undo the last k - 1 merges, and number the clusters as scikit-learn does."""
+    heads = np.empty(k, np.int64)
+    cuts.split_newest(Z, heads)
+    labels = np.empty(2 * (len(Z) + 1) - k, np.int64)
+    labels[heads if whole_tree else np.sort(heads)] = np.arange(k)
+    cuts.descend(Z, labels)
+    return labels[: len(Z) + 1].copy()
+
+
+class AgglomerativeClustering(ClusterMixin, BaseEstimator):
+    """Hierarchical clustering, as ``sklearn.cluster.AgglomerativeClustering``.
+
+    Parameters
+    ----------
+    n_clusters : int or None
+        How many clusters to leave. None if `distance_threshold` is given.
+    metric : str or callable
+        A metric of `pdist`, "l1", "l2", "manhattan", "haversine" or "precomputed". A callable maps
+        X to its square distance matrix or, with `connectivity`, two rows to their distance.
+    memory : str or joblib.Memory, optional
+        Where to cache the tree.
+    connectivity : array-like, sparse matrix or callable, optional
+        A graph over the rows, or a function of X that gives one. Only neighbours may merge.
+    compute_full_tree : "auto" or bool
+        With `connectivity`, False ends `children_` at `n_clusters`, and so does "auto" from
+        ``max(100, 0.02 * n)`` clusters up.
+    linkage : {"ward", "complete", "average", "single", "ward.D", "ward.D2"}
+        "ward" needs the Euclidean metric. R's "ward.D" and "ward.D2" take any.
+    distance_threshold : float, optional
+        Clusters at this distance or more stay apart.
+    compute_distances : bool
+        Whether to set `distances_` even without a threshold.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n,)
+    n_clusters_, n_leaves_, n_connected_components_, n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if X has column names.
+    children_ : ndarray of shape (n - 1, 2)
+        The two nodes that form node n + i. Nodes below n are rows of X.
+    distances_ : ndarray of shape (n - 1,)
+        The height of each merge, with `distance_threshold` or `compute_distances`.
+    linkage_matrix_ : ndarray of shape (n - 1, 4)
+        The whole tree as SciPy's Z, for `cut_tree` or a dendrogram.
+
+    Examples
+    --------
+    >>> AgglomerativeClustering(2).fit_predict([[0], [1], [7], [9]]).tolist()
+    [1, 1, 0, 0]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_clusters": [Interval(Integral, 1, None, closed="left"), None],
+        "metric": [str, callable],
+        "memory": [str, HasMethods("cache"), None],
+        "connectivity": ["array-like", "sparse matrix", callable, None],
+        "compute_full_tree": [StrOptions({"auto"}), "boolean"],
+        "linkage": [StrOptions({"ward", "complete", "average", "single", "ward.D", "ward.D2"})],
+        "distance_threshold": [Interval(Real, 0, None, closed="left"), None],
+        "compute_distances": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        n_clusters: int | None = 2,
+        *,
+        metric: Any = "euclidean",
+        memory: Any = None,
+        connectivity: Any = None,
+        compute_full_tree: bool | str = "auto",
+        linkage: str = "ward",
+        distance_threshold: float | None = None,
+        compute_distances: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.memory = memory
+        self.connectivity = connectivity
+        self.compute_full_tree = compute_full_tree
+        self.linkage = linkage
+        self.distance_threshold = distance_threshold
+        self.compute_distances = compute_distances
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags
+
+    def _check_parameters(self) -> None:
+        self._validate_params()
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise ValueError(
+                "Exactly one of n_clusters and distance_threshold has to be set, "
+                "and the other needs to be None."
+            )
+        if self.distance_threshold is not None and not self.compute_full_tree:
+            raise ValueError("compute_full_tree must be True if distance_threshold is set.")
+        euclidean = self.metric in ("euclidean", "l2")
+        if self.linkage == "ward" and not euclidean:
+            raise ValueError(
+                f"{self.metric} was provided as metric. Ward can only work with euclidean "
+                "distances (i.e. 'euclidean' and 'l2'). linkage='ward.D2' takes any metric."
+            )
+        needs_matrix = self.linkage == "ward.D" or (self.linkage == "ward.D2" and not euclidean)
+        if needs_matrix and self.connectivity is not None:
+            raise ValueError(
+                f"linkage={self.linkage!r} with metric={self.metric!r} needs the distances of all "
+                "pairs, so it cannot take connectivity. Use linkage='ward'."
+            )
+
+    def _check_rows(self, X: Any) -> Any:
+        refuse_dask(X, "X")
+        if isinstance(X, PackedBits):
+            validate_data(self, np.broadcast_to(False, X.shape), ensure_min_samples=2)
+            return X
+        return as_numbers(validate_data(self, X, ensure_min_samples=2), "X")
+
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Build the tree and cut it.
+
+        Parameters
+        ----------
+        X : array-like or PackedBits, shape (n, d), or (n, n) if `metric` is "precomputed"
+        y : ignored
+        sample_weight : array-like, optional
+            A row of weight w counts as w identical rows. A row of weight 0 shapes nothing and
+            goes with its nearest weighted row. With `connectivity`, weights must be positive.
+        """
+        self._check_parameters()
+        X = self._check_rows(X)
+        n, k = X.shape[0], self.n_clusters
+        weights = as_weights(sample_weight, n, zeros=self.connectivity is None)
+        if k is not None and k > n:
+            raise ValueError(
+                f"Cannot extract more clusters than samples: n_clusters is {k} for {n} rows."
+            )
+        graph = self.connectivity
+        graph = graph(as_dense(X)) if callable(graph) else graph
+        build = _tree if self.memory is None else check_memory(self.memory).cache(_tree)
+        Z, components = build(X, graph, self.linkage, self.metric, weights)
+
+        whole_tree = graph is None or bool(self.compute_full_tree)
+        if k is None:
+            k = int(np.count_nonzero(Z[:, 2] >= (self.distance_threshold or 0))) + 1
+        elif graph is not None and self.compute_full_tree == "auto":
+            whole_tree = k < max(100, 0.02 * n)
+        shown = Z if whole_tree or self.linkage == "single" else Z[: n - k]
+        self.n_leaves_, self.n_clusters_, self.n_connected_components_ = n, k, int(components)
+        self.labels_ = _labels(Z, k, whole_tree)
+        self.children_ = shown[:, :2].astype(np.intp)
+        if self.compute_distances or self.distance_threshold is not None:
+            self.distances_ = shown[:, 2].copy()
+        elif hasattr(self, "distances_"):
+            del self.distances_
+        Z[:, 0], Z[:, 1] = np.minimum(Z[:, 0], Z[:, 1]), np.maximum(Z[:, 0], Z[:, 1])
+        self.linkage_matrix_ = Z
+        return self
