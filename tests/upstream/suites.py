@@ -1,0 +1,32 @@
+"""The test modules that ship inside SciPy and scikit-learn, and how each is run on fastclust."""
+
+from typing import NamedTuple
+
+
+class Suite(NamedTuple):
+    module: str
+    # Globals of that module to replace: by a stand-in from adapters.py, else by fastclust's own.
+    names: tuple[str, ...]
+    # Test ids as fnmatch patterns, each with the reason why those tests fail here. At least one
+    # test must fail for every pattern, so the list cannot go stale.
+    differences: dict[str, str]
+    # A pytest -k expression that leaves out tests which never reach those names.
+    select: str = ""
+
+
+SUITES = {
+    "scipy-hierarchy": Suite(
+        "scipy.cluster.tests.test_hierarchy",
+        ("linkage", "ward", "cut_tree", "cophenet"),
+        {},
+    ),
+    "sklearn-hierarchy": Suite(
+        "sklearn.cluster.tests.test_hierarchical",
+        ("AgglomerativeClustering", "ward_tree", "linkage_tree"),
+        {
+            "test_affinity_passed_to_fix_connectivity": "we measure an edge once, not both ways",
+            "test_unstructured_linkage_tree": "expects a warning that only ward_tree itself gives",
+        },
+        "not mst_linkage_core",
+    ),
+}

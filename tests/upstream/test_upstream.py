@@ -1,0 +1,35 @@
+"""Runs each suite of suites.py from where it is installed, in a process of its own."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import fastclust
+from tests.upstream.suites import SUITES
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_upstream_suite(name, tmp_path):
+    suite = SUITES[name]
+    package = Path(find_spec(suite.module.partition(".")[0]).origin).parent
+    source = package.parent / f"{suite.module.replace('.', '/')}.py"
+    if not source.exists():
+        pytest.skip(f"{suite.module} is not installed")
+    (tmp_path / "pytest.ini").touch()
+    roots = Path(fastclust.__file__).parents[1], Path(__file__).parents[2]
+    plugins = "-p", "tests.upstream.plugin", "-p", "no:cacheprovider"
+    places = "-c", "pytest.ini", f"--confcutdir={package}", f"--rootdir={package}", source
+    options = f"--suite={name}", "-k", suite.select, "-q", "--tb=short", "--disable-warnings"
+    run = subprocess.run(
+        [sys.executable, "-B", "-m", "pytest", *plugins, *places, *options],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, roots))},
+        capture_output=True,
+        text=True,
+    )
+    print(run.stdout, run.stderr)
+    assert run.returncode == 0
