@@ -56,10 +56,9 @@ def _distances(block: NDArray[Any], mean: NDArray[np.float64]) -> NDArray[np.flo
     if block.dtype != bool:
         difference = block - mean
         return np.einsum("ij,ij->i", difference, difference)
-    # Jaccard against a fractional mask. By Euclid the emptiest drawing would always be nearest.
-    shared = block @ mean
-    union = np.count_nonzero(block, axis=1) + mean.sum() - shared
-    return np.divide(union - shared, union, out=np.zeros(len(block)), where=union > 0)
+    # The mean of thin lines is faint: Euclid would pick the blanks, and Jaccard the scribbles.
+    ink = np.maximum(np.count_nonzero(block, axis=1), mean.sum())
+    return np.divide(ink - block @ mean, ink, out=np.zeros(len(block)), where=ink > 0)
 
 
 def _summary(images: Any, rows: NDArray[np.intp], count: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -76,7 +75,8 @@ def _as_ink(mask: NDArray[Any]) -> NDArray[np.float64]:
     step = math.ceil(max(mask.shape[:2]) / _MASK_SIDE)
     for axis in (0, 1):
         mask = np.maximum.reduceat(mask, np.arange(0, mask.shape[axis], step), axis)
-    return 1 - mask / (mask.max() or 1)
+    # A few pixels that every member shares must not wash out the rest of a mean.
+    return 1 - mask / (np.quantile(mask[mask > 0], 0.98) if mask.any() else 1)
 
 
 def _brightness_range(images: Any, shape: tuple[int, ...]) -> tuple[float, float]:
@@ -100,7 +100,8 @@ def contact_sheet(
     """Draw each cluster's mean image and its most typical members.
 
     The typical members are those nearest to the mean: by Euclidean distance, or for masks by
-    Jaccard's. Masks are drawn as dark ink, and other images share one scale of brightness.
+    the ink that they share with it, over their own ink or the mean's, whichever is more. Masks
+    are drawn as dark ink, and other images share one scale of brightness.
 
     Parameters
     ----------

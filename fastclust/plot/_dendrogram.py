@@ -103,9 +103,16 @@ def _draw_branches(ax: Axes, top: _Top, colors: NDArray[np.float64]) -> None:
         list(corners.reshape(-1, 3, 2)), facecolors=tint, edgecolors=colors[folded], linewidths=0.9
     )
     ax.add_collection(wedges)
-    # Lines that end at height 0 lie on the edge of the axes, and would lose half their width.
-    reach = x.max() or 1.0
-    ax.set(xlim=(1.03 * reach, -0.004 * reach), ylim=(rows - 0.3, -0.7))
+    ax.set_ylim(rows - 0.3, -0.7)
+
+
+def _height_limits(heights: NDArray[np.float64], cut: float | None) -> tuple[float, float]:
+    """From the root down to 0, or, where all merges crowd near the top, to just below them."""
+    marked = heights if cut is None else np.append(heights, cut)
+    low, high = (marked.min(), marked.max()) if marked.any() else (0, 1)
+    floor = low - 0.2 * (high - low) if high / 2 < low < high else min(low, 0)
+    # Lines at the very edge of the axes would lose half their width.
+    return high + 0.03 * (high - floor), floor - 0.004 * (high - floor)
 
 
 def _name_rows(ax: Axes, top: _Top, names: list[Any] | None) -> None:
@@ -126,16 +133,14 @@ def _name_rows(ax: Axes, top: _Top, names: list[Any] | None) -> None:
 
 def _mark_cut(ax: Axes, height: float, k: int) -> None:
     ax.axvline(height, color=INK, linestyle=(0, (4, 3)), linewidth=0.9)
-    left, right = ax.get_xlim()
-    ax.set_xlim(max(left, 1.03 * height), right)
     ax.annotate(
         f"k = {k:,}",
         (height, 1),
         xycoords=ax.get_xaxis_transform(),
-        xytext=(-4, 0),
+        xytext=(0, 2),
         textcoords="offset points",
-        ha="right",
-        va="center",
+        ha="center",
+        va="bottom",
         fontsize=FONT,
         color=INK,
     )
@@ -181,8 +186,8 @@ def dendrogram(
 
     if k is not None and height is not None:
         raise ValueError("Give k or height, not both.")
-    if np.ndim(k) or np.ndim(height):
-        raise ValueError("k or height must be a single number.")
+    if np.ndim(k) or np.ndim(height) or not np.isfinite(height or 0):
+        raise ValueError("k or height must be a single finite number.")
     # This also checks that Z is a tree.
     cut = cutree(Z, k=1 if k is None else k) if height is None else cutree(Z, h=height)
     Z = np.asarray(Z, np.float64)
@@ -200,6 +205,7 @@ def dendrogram(
     if k is not None:
         steps = np.concatenate([[0], Z[:, 2], [1.04 * Z[:, 2].max(initial=0)]])
         height = steps[n - n_cut : n - n_cut + 2].mean()
+    ax.set_xlim(_height_limits(Z[:, 2], height))
     if height is not None:
         _mark_cut(ax, height, n_cut)
     if len(clusters) > 1:

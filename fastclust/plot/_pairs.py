@@ -116,5 +116,6 @@ def pairs(
         if column == 0 < row:
             one.set_ylabel(titles[row], **LITERAL)
     if labels is not None:
-        clusters.legend(axes[0, -1], loc="upper right").set_in_layout(False)
+        legend = clusters.legend(axes[0, -1], loc="upper right", ncols=1 + (len(clusters) > 10))
+        legend.set_in_layout(False)
     return axes

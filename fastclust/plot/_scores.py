@@ -43,9 +43,9 @@ def _curve(ax: Axes, ks: NDArray[Any], scores: NDArray[Any], chosen: int | None,
     elif chosen is not None:
         score = scores[ks == chosen][0]
         style: dict[str, Any] = {"markersize": 10, "fillstyle": "none", "markeredgewidth": 1.8}
-        ax.plot(chosen, score, "o", color=accent, label=f"{why}: k = {chosen}", **style)
+        ax.plot(chosen, score, "o", color=accent, **style)
         ax.axvline(chosen, color=accent, linestyle=":", linewidth=1, zorder=1)
-        ax.legend(frameon=False, fontsize=FONT + 1, handletextpad=0.2, labelcolor=INK)
+        ax.set_title(f"{why} at k = {chosen}", fontsize=FONT + 2, color=INK)
 
 
 def scan(result: Any, *, ax: Any = None) -> NDArray[Any]:
@@ -66,9 +66,10 @@ def scan(result: Any, *, ax: Any = None) -> NDArray[Any]:
         np.asarray(values)[order] for values in (result.ks, result.inertia, result.silhouette)
     )
     axes = given_axes(new_figure(9, 3.5).subplots(1, 2) if ax is None else ax, 2)
-    _curve(axes[0], ks, inertia, result.elbow, "elbow")
-    _curve(axes[1], ks, scores, result.best_silhouette, "highest")
+    _curve(axes[0], ks, inertia, result.elbow, "Elbow")
+    _curve(axes[1], ks, scores, result.best_silhouette, "Highest silhouette")
     axes[0].set_ylim(bottom=0)
+    axes[0].ticklabel_format(axis="y", useMathText=True)
     axes[0].set_ylabel("inertia")
     axes[1].set_ylabel("mean silhouette")
     return axes
@@ -106,9 +107,8 @@ def silhouette(values: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) 
         falling = np.sort(values[clusters.members(code)])[::-1]
         edges = evenly(len(falling) + 1, _OUTLINE_POINTS)
         outline = falling[np.minimum(edges, len(falling) - 1)]
-        step = "post" if len(falling) < _OUTLINE_POINTS else None
         color = tuple(clusters.colors[code])
-        ax.fill_betweenx(start + edges, outline, step=step, color=color, linewidth=0.5)  # type: ignore[arg-type]
+        ax.fill_betweenx(start + edges, outline, step="post", color=color, lw=0.5, snap=False)
         middles.append(start + len(falling) / 2)
         start += len(falling) + gap
     ax.set_ylim(start - gap / 2, -gap)

@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
 from numpy.typing import ArrayLike, NDArray
 
 from fastclust._checks import as_count
@@ -16,6 +15,7 @@ from fastclust.plot._style import (
     INK,
     as_names,
     evenly,
+    frame,
     one_axes,
     panels,
     picture_frame,
@@ -27,11 +27,11 @@ from fastclust.sketches._grid import as_densities
 
 def _draw(ax: Axes, sketches: Sketches, lines: bool, color: Any) -> None:
     # More drawings take thinner ink, so that only what they have in common turns solid.
-    alpha = float(np.clip(2.2 / len(sketches) ** 0.55, 0.02, 1))
+    alpha = float(np.clip(1.8 / len(sketches) ** 0.55, 0.02, 1))
     dots = sketches.xy
     if lines:
         strokes = np.split(sketches.xy, np.flatnonzero(sketches.starts)[1:])
-        width = 0.6 + alpha
+        width = 0.5 + alpha
         ax.add_collection(LineCollection(strokes, colors=[color], alpha=alpha, linewidths=width))
         # A stroke that never moves has no line to draw.
         first = np.flatnonzero(sketches.starts)
@@ -127,6 +127,12 @@ def density(
     titles = as_names(names, len(stack), "densities")
     axes = panels(ax, len(stack), 2.4 if len(stack) <= 12 else 1.7, 0.3)
     for one, values, title in zip(axes, stack, titles, strict=True):
-        one.imshow(values, cmap=cmap, norm=Normalize(0, values.max() or 1), origin="upper")
+        image = one.imshow(values / (values.max() or 1), cmap, vmin=0, vmax=1, origin="upper")
         picture_frame(one, printable(title, 22))
+    if ax is None:
+        rows = axes[0].get_gridspec().nrows
+        bar = axes[0].figure.colorbar(image, ax=axes, shrink=0.8 / rows**0.7, aspect=16, pad=0.015)
+        bar.set_ticks([0, 1], labels=["0", "peak"])
+        bar.set_label("density", labelpad=-14)
+        frame(bar.ax)
     return axes

@@ -103,9 +103,7 @@ class Sketches:
         if not lengths.all():
             raise ValueError(f"offsets leaves drawing {lengths.argmin()} without points.")
         if xy.dtype.kind == "f":
-            usable = np.abs(xy) <= np.float64(
-                min(_LARGEST_COORDINATE, float(np.finfo(xy.dtype).max))
-            )
+            usable = np.abs(xy, dtype=np.float64) <= _LARGEST_COORDINATE
             if not usable.all():
                 row = usable.argmin() // 2
                 raise ValueError(
@@ -170,3 +168,8 @@ def check_sketches(sketches: object) -> None:
             f"sketches must come from fastclust.sketches.read or Sketches.from_points, "
             f"but it is a {type(sketches).__name__}."
         )
+    # The fields are public, and a kernel trusts them.
+    n_points = len(sketches.starts)
+    _as_offsets(sketches.offsets, "sketches.offsets", n_points)
+    if sketches.xy.shape != (n_points, 2):
+        raise ValueError(f"sketches.xy must have shape {(n_points, 2)}, as its offsets say.")

@@ -28,38 +28,37 @@ def ndjson_records(file: TextIO) -> Iterator[Record]:
     for line, text in enumerate(file, 1):
         if text.isspace():
             continue
-        fields = _parse(text, line, "Each line must hold one whole drawing.")
+        fields = _parse(text, line, "ndjson has one whole object on each line, and no more.")
         if not isinstance(fields, dict) or "drawing" not in fields:
             raise ValueError(f'line {line} is not an object with a "drawing" field.')
         yield line, fields
 
 
+def _column(title: str) -> str:
+    return "_".join(title.lower().split())
+
+
 def _find_header(file: TextIO) -> tuple[int, str, list[str]]:
     for line, text in enumerate(islice(file, _HEADER_LINES), 1):
-        headers = {
-            delimiter: [
-                name.strip().lower()
-                for name in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-            ]
-            for delimiter in ",;\t|"
-        }
-        for delimiter, names in headers.items():
-            if "drawing" in names:
-                return line, delimiter, names
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+            if "drawing" in map(_column, cells):
+                return line, delimiter, [cell.strip() for cell in cells]
     raise ValueError('it has no header line with a "drawing" column.')
 
 
 def csv_records(file: TextIO) -> Iterator[Record]:
     """Kaggle's table, whose "drawing" column holds JSON."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
-    header, delimiter, names = _find_header(file)
+    header, delimiter, titles = _find_header(file)
+    names = [_column(title) for title in titles]
     rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
     end = header
     try:
         for row in rows:
             line, end = end + 1, header + rows.line_num
             cells = [cell.strip() for cell in row]
-            if not any(cells) or cells == names:  # files that were joined repeat the header
+            if not any(cells) or cells == titles:  # files that were joined repeat the header
                 continue
             if any(cells[len(names) :]) or any(names[len(cells) :]):
                 raise ValueError(

@@ -21,8 +21,8 @@ def _pixels(sketches: Sketches, size: int) -> NDArray[np.uint16]:
     """The cell of each vertex, when the grid is cut into `size` x `size` cells."""
     check_sketches(sketches)
     xy = sketches.xy
-    if xy.size and (xy.min() < 0 or xy.max() > GRID - 1):
-        row = ((xy < 0) | (xy > GRID - 1)).argmax() // 2
+    if xy.size and not 0 <= xy.min() <= xy.max() <= GRID - 1:
+        row = ((xy >= 0) & (xy <= GRID - 1)).argmin() // 2
         drawing = np.searchsorted(sketches.offsets, row, "right") - 1
         raise ValueError(
             f"sketches must lie within 0..{GRID - 1}, but drawing {drawing} has the point "

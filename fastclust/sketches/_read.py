@@ -41,7 +41,8 @@ def _on_grid(sketches: Sketches, raw: Any = False) -> Sketches:
 
 
 def _text(value: Any, default: object) -> str:
-    return str(default if value is None or value == "" else value)
+    """Stray spaces must not split one word into two classes."""
+    return " ".join(str("" if value is None else value).split()) or str(default)
 
 
 def _collect(records: Iterable[Record], word: str) -> Sketches:
