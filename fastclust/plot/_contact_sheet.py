@@ -52,23 +52,24 @@ def _blocks(images: Any, rows: NDArray[np.intp]) -> Iterator[NDArray[Any]]:
         yield block.reshape(len(block), -1)
 
 
-def _distances(block: NDArray[Any], mean: NDArray[np.float64]) -> NDArray[np.float64]:
+def _distances(block: NDArray[Any], total: NDArray[Any], n: int) -> NDArray[np.float64]:
+    """How unlike each image is to the `n` images, itself among them, that add up to `total`."""
     if block.dtype != bool:
-        difference = block - mean
+        difference = block - total / n
         return np.einsum("ij,ij->i", difference, difference)
     # The mean of thin lines is faint: Euclid would pick the blanks, and Jaccard the scribbles.
-    ink = np.maximum(np.count_nonzero(block, axis=1), mean.sum())
-    return np.divide(ink - block @ mean, ink, out=np.zeros(len(block)), where=ink > 0)
+    own = np.count_nonzero(block, axis=1)
+    shared, most = block @ total - own, np.maximum((n - 1) * own, total.sum() - own)
+    return np.divide(most - shared, most, out=np.zeros(len(block)), where=most > 0)
 
 
 def _summary(images: Any, rows: NDArray[np.intp], count: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """The mean of some images, and the `count` of them that are nearest to it."""
-    total = sum(block.sum(axis=0, dtype=np.float64) for block in _blocks(images, rows))
-    mean = np.asarray(total) / len(rows)
-    if not np.isfinite(mean).all():
+    total = np.asarray(sum(block.sum(axis=0, dtype=np.float64) for block in _blocks(images, rows)))
+    if not np.isfinite(total).all():
         raise ValueError("images must be finite.")
-    distances = np.concatenate([_distances(block, mean) for block in _blocks(images, rows)])
-    return mean, rows[np.argsort(distances, kind="stable")[:count]]
+    distances = [_distances(block, total, len(rows)) for block in _blocks(images, rows)]
+    return total / len(rows), rows[np.argsort(np.concatenate(distances), kind="stable")[:count]]
 
 
 def _as_ink(mask: NDArray[Any]) -> NDArray[np.float64]:
@@ -99,9 +100,9 @@ def contact_sheet(
 ) -> Axes:
     """Draw each cluster's mean image and its most typical members.
 
-    The typical members are those nearest to the mean: by Euclidean distance, or for masks by
-    the ink that they share with it, over their own ink or the mean's, whichever is more. Masks
-    are drawn as dark ink, and other images share one scale of brightness.
+    The typical members are those nearest to the mean by Euclidean distance. A mask is instead
+    scored by the ink that it shares with the mean of the others, over the larger of their two
+    amounts of ink. Masks are drawn as dark ink, and other images share one scale of brightness.
 
     Parameters
     ----------

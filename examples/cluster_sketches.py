@@ -1,6 +1,6 @@
 """Find the ways a thing is sketched, and which things look alike.
 
-    python examples/sketches.py OUT watermelon.ndjson apple.ndjson pear.ndjson ...
+    python examples/cluster_sketches.py OUT watermelon.ndjson apple.ndjson pear.ndjson ...
 
 The first file is split into five ways of drawing, and all the files are compared.
 """
