@@ -186,7 +186,7 @@ def dendrogram(
 
     if k is not None and height is not None:
         raise ValueError("Give k or height, not both.")
-    if np.ndim(k) or np.ndim(height) or not np.isfinite(height or 0):
+    if np.iterable(k) or np.iterable(height) or not np.isfinite(height or 0):
         raise ValueError("k or height must be a single finite number.")
     # This also checks that Z is a tree.
     cut = cutree(Z, k=1 if k is None else k) if height is None else cutree(Z, h=height)

@@ -80,7 +80,7 @@ def pairs(
     titles = [printable(t, 20) for t in as_names(default if names is None else names, d, "columns")]
     clusters = Clusters(np.zeros(n) if labels is None else labels, n, "rows")
 
-    side = max(4.5, 1.55 * d + 0.5)
+    side = max(4.5 if len(clusters) <= 8 else 7.5, 1.55 * d + 0.5)
     axes = given_axes(new_figure(side, side).subplots(d, d) if ax is None else ax, d * d)
     axes = axes.reshape(d, d)
     # In random order too, so that no cluster is painted over the others.

@@ -97,21 +97,22 @@ def silhouette(values: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) 
         )
     clusters = Clusters(labels, len(values), "values")
     shown = clusters.largest()
-    ax = one_axes(ax, 6.5, max(4.5, 1 + 0.3 * len(shown)))
+    inches = max(3.7, 2 + 0.24 * len(shown))
+    ax = one_axes(ax, 6.5, inches + 0.8)
     frame(ax, "bottom")
 
-    # A band is as thick as its cluster is large. The gaps keep small clusters' names apart.
-    gap = 0.025 * len(shown) ** 0.4 * clusters.sizes[shown].sum()
-    start, middles = 0.0, []
-    for code in shown:
+    # A band is as thick as its cluster is large, and a thin one still has room for its name.
+    sizes = clusters.sizes[shown]
+    per_inch = sizes.sum() / (inches - 0.2 * len(shown))
+    rooms = np.maximum(sizes + 0.06 * per_inch, 0.17 * per_inch)
+    middles = np.cumsum(rooms) - rooms / 2
+    for code, start in zip(shown, middles - sizes / 2, strict=True):
         falling = np.sort(values[clusters.members(code)])[::-1]
         edges = evenly(len(falling) + 1, _OUTLINE_POINTS)
         outline = falling[np.minimum(edges, len(falling) - 1)]
         color = tuple(clusters.colors[code])
         ax.fill_betweenx(start + edges, outline, step="post", color=color, lw=0.5, snap=False)
-        middles.append(start + len(falling) / 2)
-        start += len(falling) + gap
-    ax.set_ylim(start - gap / 2, -gap)
+    ax.set_ylim(1.01 * rooms.sum(), -0.01 * rooms.sum())
     ax.set_yticks(middles, [clusters.caption(code) for code in shown], **LITERAL)
     ax.tick_params(axis="y", length=0)
     ax.set_xlabel(", ".join(filter(None, ["silhouette", clusters.omission()])))

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._checks import as_count
+from fastclust._ext.runtime import report
 from fastclust.sketches._collection import GRID, Sketches
 from fastclust.sketches._formats import Record, csv_records, ndjson_records
 from fastclust.sketches._geometry import normalize
@@ -92,6 +93,8 @@ def _read_text(path: Path, limit: int | None, only_recognized: bool) -> Iterator
         wanted = islice(filter(_recognized, records) if only_recognized else records, limit)
         while batch := _collect(islice(wanted, _BATCH), path.stem):
             yield batch
+            if len(batch) == _BATCH and file.seekable():
+                report(f"reading {path.name}", file.buffer.tell(), path.stat().st_size)
 
 
 def _read_points(path: Path, limit: int | None, only_recognized: bool) -> Iterator[Sketches]:

@@ -46,3 +46,11 @@ def test_a_large_silhouette_is_outlined_by_few_points_with_its_extremes():
 def test_silhouette_refuses_anything_but_silhouettes(values):
     with pytest.raises(ValueError, match="silhouette_samples"):
         fc.plot.silhouette(values, [0, 1])
+
+
+@pytest.mark.parametrize("k", [2, 10, 36])
+def test_the_names_of_tiny_clusters_do_not_overlap(k):
+    ax = fc.plot.silhouette(np.zeros(1000), np.minimum(np.arange(1000), k - 1))
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.get_yticklabels()]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * k
