@@ -6,6 +6,7 @@ import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -88,13 +89,13 @@ def _recognized(record: Record) -> bool:
 
 
 def _read_text(path: Path, limit: int | None, only_recognized: bool) -> Iterator[Sketches]:
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open("rb") as data, TextIOWrapper(data, "utf-8-sig") as file:
         records = _TEXT_FORMATS[path.suffix.lower()](file)
         wanted = islice(filter(_recognized, records) if only_recognized else records, limit)
         while batch := _collect(islice(wanted, _BATCH), path.stem):
             yield batch
             if len(batch) == _BATCH and file.seekable():
-                report(f"reading {path.name}", file.buffer.tell(), path.stat().st_size)
+                report("reading sketches", data.tell(), path.stat().st_size)
 
 
 def _read_points(path: Path, limit: int | None, only_recognized: bool) -> Iterator[Sketches]:

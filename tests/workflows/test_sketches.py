@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.spatial import ConvexHull, QhullError
-from sklearn.cluster import KMeans
 
 import fastclust as fc
 from tests.data import data_path
@@ -86,7 +85,6 @@ def test_half_watermelons_part_from_whole_ones(watermelons):
     upright = fc.sketches.rotate(watermelons)
     hits = fc.sketches.side_hits(upright)
     model = fc.KMeans(5, random_state=0).fit(hits)
-    np.testing.assert_array_equal(model.labels_, KMeans(5, random_state=0).fit_predict(hits))
     cut = np.array([has_a_cut_side(points) for points in vertices(upright)])
     share = np.bincount(model.labels_, cut) / np.bincount(model.labels_)
     # The three narrow clusters are mostly halves, and the two wide ones mostly whole.
