@@ -86,12 +86,15 @@ def _best_cuts(
 def _summary(
     values: NDArray[np.float64], weights: NDArray[np.float64], cuts: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], float]:
-    """The centres and the inertia, measured from each cluster's first value."""
+    """The centres and the inertia, measured from rough centres so that no offset is summed."""
     starts, lengths = cuts[:-1], np.diff(cuts)
-    gaps = values - values[starts].repeat(lengths)
-    shifts = np.add.reduceat(weights * gaps, starts) / np.add.reduceat(weights, starts)
+    totals = np.add.reduceat(weights, starts)
+    rough = np.add.reduceat(weights * values, starts) / totals
+    rough = rough.clip(values[starts], values[cuts[1:] - 1])
+    gaps = values - rough.repeat(lengths)
+    shifts = np.add.reduceat(weights * gaps, starts) / totals
     gaps -= shifts.repeat(lengths)
-    return values[starts] + shifts, float((weights * gaps * gaps).sum())
+    return rough + shifts, float((weights * gaps * gaps).sum())
 
 
 def _as_values(x: ArrayLike) -> NDArray[Any]:

@@ -33,12 +33,14 @@ def _overflow(X: NDArray[Any]) -> ValueError:
 @np.errstate(over="ignore", invalid="ignore")
 def spread(X: NDArray[Any], clustering: Clustering) -> Spread:
     """Measure the clusters of a checked array, in two passes over it."""
-    require_memory(32 * clustering.k * X.shape[1], "the clusters' means")
+    require_memory(24 * clustering.k * X.shape[1], "the clusters' means")
     anchors = np.ascontiguousarray(X[clustering.first], np.float64)
-    shifts = sum_by_label(X, clustering.labels, anchors) / clustering.sizes[:, None]
+    shifts = sum_by_label(X, clustering.labels, anchors)
+    shifts /= clustering.sizes[:, None]
     squares, distances = sum_by_label(X, clustering.labels, anchors, shifts).T
-    means = anchors - anchors[0] + shifts
-    if not np.isfinite(squares.sum() + 4 * len(X) * np.square(means).sum(axis=1).max()):
+    anchors -= anchors[0].copy()
+    means = np.add(anchors, shifts, out=shifts)
+    if not np.isfinite(squares.sum() + 4 * len(X) * np.einsum("kj,kj->k", means, means).max()):
         raise _overflow(X)
     return Spread(clustering.sizes, means, squares, distances)
 
@@ -73,8 +75,8 @@ def calinski_harabasz_score(X: Any, labels: ArrayLike) -> float:
     n, k, inside = sizes.sum(), len(sizes), squares.sum()
     if inside == 0:
         return 1.0
-    gaps = means - (sizes[:, None] * means).sum(axis=0) / n
-    between = (sizes * np.square(gaps).sum(axis=1)).sum()
+    means -= np.einsum("k,kj->j", sizes / n, means)
+    between = (sizes * np.einsum("kj,kj->k", means, means)).sum()
     return float(between / inside * (n - k) / (k - 1))
 
 

@@ -19,14 +19,17 @@ class Clustering(NamedTuple):
 
     @classmethod
     def of(cls, labels: NDArray[Any]) -> "Clustering":
-        """From one label per row, of any type that can be sorted."""
+        """From one label per row, of any type."""
         if labels.dtype.kind == "f":
             # Adding 0 turns -0.0 into 0.0.
             labels = np.add(labels, 0, dtype=np.float64)
         elif labels.dtype.kind == "b":
             labels = labels.view(np.uint8) != 0
+        elif labels.dtype.kind in "OT":
+            numbers = {label: number for number, label in enumerate(set(labels))}
+            labels = np.fromiter(map(numbers.get, labels), np.int64, len(labels))
         elif labels.dtype.kind not in "iu" or not labels.flags.aligned:
-            labels = np.unique(labels, return_inverse=True)[1]
+            return cls(*fold(np.ascontiguousarray(labels)[:, None].view(np.uint8)))
         return cls(*fold(labels[:, None]))
 
     @property

@@ -110,7 +110,7 @@ def sum_by_label(array, const int64_t[::1] labels, const double[:, ::1] anchors,
         job.shifts = &shifts[0, 0]
     cdef Py_ssize_t k = anchors.shape[0], width = job.rows.d if shifts is None else 2
     cdef double work = 3 + 0.5 * job.rows.d
-    job.step, job.first_block = round_up(1 + <Py_ssize_t>(BLOCK_WORK / work), PANEL), 0
+    job.step, job.first_block = 1 + <Py_ssize_t>(BLOCK_WORK / work), 0
     # All the lanes' sums take less room than the rows would as bytes.
     job.n_lanes = min(<Py_ssize_t>LANES, ceil_div(job.rows.n, max(job.step, 16 * k)))
     job.lane_size = round_up(k * width, 8) + 8  # lanes share no cache line
@@ -121,4 +121,4 @@ def sum_by_label(array, const int64_t[::1] labels, const double[:, ::1] anchors,
     job.sums = &view[0, 0]
     with nogil:
         in_team(job.threads, add_blocks, &job)
-    return lanes.sum(axis=0)[:k * width].reshape(k, width)
+    return (lanes.sum(axis=0) if job.n_lanes > 1 else lanes[0])[:k * width].reshape(k, width)
