@@ -68,8 +68,9 @@ def report_scan(
     rows = list(zip(ks, scan.inertia.tolist(), scan.silhouette.tolist(), strict=True))
     header = ("k", "inertia", "silhouette")
     show_table(header, ((k, f"{i:.6g}", "-" if math.isnan(s) else f"{s:.3f}") for k, i, s in rows))
-    best = f"best silhouette at k = {scan.best_silhouette}{_on_sample(size)}"
-    show(f"elbow at k = {scan.elbow}; {best}")
+    elbow = f"elbow at k = {scan.elbow}" if scan.elbow else "no elbow"
+    best = f"best silhouette at k = {scan.best_silhouette}" if scan.best_silhouette else "no score"
+    show(f"{elbow}; {best}{_on_sample(size)}")
     out.table(f"{prefix}scan.csv", header, ((k, i, "" if math.isnan(s) else s) for k, i, s in rows))
     out.chart(f"{prefix}scan.png", lambda: fc.plot.scan(scan))
 

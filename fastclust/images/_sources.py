@@ -43,7 +43,8 @@ def find_images(sources: Source | Iterable[Source]) -> tuple[list[str], list[str
     """The paths of the images, and of the other visible files that were found with them."""
     paths: list[str] = []
     skipped: list[str] = []
-    for source in map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources):
+    for given in [sources] if isinstance(sources, str | os.PathLike) else sources:
+        source = os.fspath(given)
         if os.path.isdir(source):
             prefix, files = os.path.join(source, ""), _files_in(source)
         elif os.path.exists(source):
