@@ -1,5 +1,6 @@
 """Clusters the rows of a matrix, for the commands whose rows are whole images or drawings."""
 
+import re
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -37,6 +38,14 @@ def show_sizes(labels: NDArray[Any]) -> None:
     show(f"sizes: {' / '.join(map(str, np.bincount(labels)))}")
 
 
+def _tree(rows: Rows, method: str, metric: str) -> Any:
+    try:
+        return build_tree(rows.X, method, metric)
+    except ValueError as error:  # the user knows files and drawings, not rows
+        named = re.sub(r"\brow (\d+)", lambda match: rows.names[int(match[1])], str(error))
+        raise ValueError(named) from error
+
+
 def _cluster(rows: Rows, method: str, metric: str, args: Namespace, out: Output, at: str) -> None:
     if method == "kmeans":
         model = fc.KMeans(args.k, random_state=args.seed).fit(np.asarray(rows.X))
@@ -44,7 +53,7 @@ def _cluster(rows: Rows, method: str, metric: str, args: Namespace, out: Output,
         show_sizes(labels)
         show(f"inertia: {model.inertia_:.6g}")
     else:
-        tree = build_tree(rows.X, method, metric)
+        tree = _tree(rows, method, metric)
         labels = fc.cutree(tree, args.k) - 1
         show_sizes(labels)
         out.chart(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastclust as fc
+from fastclust._quality.inputs import sample_rows
 from fastclust.cli._output import Output, show, show_table
 from fastclust.images._pixels import count_distinct
 
@@ -37,7 +38,7 @@ def report_silhouette(X: Any, labels: NDArray[Any], metric: str, seed: int) -> t
     """Print the mean silhouette and its meaning. Returns the values, or None, and their labels."""
     size = sample_size(X)
     if size:
-        chosen = np.sort(np.random.default_rng(seed).choice(len(X), size, replace=False))
+        chosen = sample_rows(len(X), size, seed)  # those that --scan takes
         X, labels = X[chosen], labels[chosen]
     if not 1 < np.count_nonzero(np.bincount(labels)) < len(labels):
         show(f"silhouette: undefined for one cluster, or for one member in each{_on_sample(size)}")

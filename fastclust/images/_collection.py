@@ -14,7 +14,7 @@ from fastclust._bits import PackedBits
 from fastclust._checks import allocate, as_count
 from fastclust._ext import runtime
 from fastclust.images._ink import Color, as_color, find_frame, ink_mask
-from fastclust.images._pixels import as_mode, convert, resize
+from fastclust.images._pixels import as_mode, check_area, convert, resize
 from fastclust.images._png import decode_batch
 from fastclust.images._read import decode, naming
 from fastclust.images._sources import Source, find_images, short_names
@@ -121,7 +121,10 @@ def _as_size(size: int | Sequence[int] | None) -> tuple[int, int] | None:
     sides: Any = (size, size) if np.ndim(size) == 0 else size
     if len(sides) != 2:
         raise ValueError(f"size must be one integer or (width, height), but it is {size!r}.")
-    return as_count(sides[0], "size"), as_count(sides[1], "size")
+    width, height = (as_count(side, "size") for side in sides)
+    with naming("size"):
+        check_area(height, width)
+    return width, height
 
 
 def _with_crop(recipe: _Recipe, crop: Any, inset: int, first: str) -> _Recipe:

@@ -27,7 +27,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def read_matrix(path: str, header: bool | None, index: bool | None) -> NDArray[np.float64]:
     """The numbers of a table, less its row and column names."""
-    require_memory(4 * os.path.getsize(path), f"the text of {path}", "Save the image as .npy.")
+    require_memory(4 * os.path.getsize(path), "its text", "Save the image as .npy.")
     numbers, lines = _content_lines(read_text(path))
     lines, delimiter = _plain_cells(lines)
     top, last = (_cells(line, delimiter) for line in (lines[0], lines[-1]))

@@ -69,6 +69,8 @@ def naming(path: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    except MemoryError as error:
+        raise MemoryError(f"{path}: {str(error) or 'out of memory'}") from error
 
 
 def decode(

@@ -146,8 +146,8 @@ def test_masks_are_packed_as_they_are_read(tmp_path):
 
 def test_a_matrix_that_cannot_fit_says_what_would(tmp_path):
     path = write(tmp_path, {"a.png": flat(0, (4000, 4000, 3))}) / "a.png"
-    with pytest.raises(MemoryError, match=r"50,000 images .*size="):
-        load([path] * 50_000)
+    with pytest.raises(MemoryError, match=r"20,000 images .*size="):
+        load([path] * 20_000)
 
 
 @pytest.mark.parametrize(
@@ -155,6 +155,7 @@ def test_a_matrix_that_cannot_fit_says_what_would(tmp_path):
     [
         ({"size": 0}, "size"),
         ({"size": (1, 2, 3)}, "size"),
+        ({"size": 10**6}, "size: .*over the limit"),
         ({"inset": 2}, "inset"),
         ({"tolerance": 9}, "tolerance"),
         ({"crop": "axes"}, "crop must be"),

@@ -1,0 +1,100 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import silhouette_score
+
+import fastclust as fc
+from fastclust._methods import METHODS
+from fastclust.cli import _scores
+from tests.cli.running import column, failure, files, run, table, write_bars
+
+
+@pytest.fixture(autouse=True)
+def names(in_empty_folder):
+    return write_bars("in")
+
+
+def test_ink_gives_a_row_per_file_and_pictures(names):
+    result = run("images in --ink blue --crop frame --inset 2 -k 2 --scan 1:4 -o out", charts=True)
+    rows = [[name, str(at % 2)] for at, name in enumerate(names)]
+    assert table("out/labels.csv") == [["file", "cluster"], *rows]
+    masks = fc.images.load("in", ink="blue").pixels.unpack()
+    score = silhouette_score(masks, [0, 1] * 4, metric="jaccard")
+    assert "8 images, 24 x 24, ink masks" in result.out
+    assert (
+        f"ward.D on jaccard distances, k = 2\nsizes: 4 / 4\nsilhouette: {score:.3f}\n" in result.out
+    )
+    assert "best silhouette at k = 2" in result.out
+    assert not result.err
+    for name in ("clusters", "dendrogram", "scan", "silhouette"):
+        assert fc.images.read(f"out/{name}.png").std() > 5
+
+
+@pytest.mark.parametrize(
+    "options", ["", "--ink 0,0,255", "--size 15x20 --mode grey", "--metric cosine"]
+)
+def test_every_method_gets_a_subfolder(options):
+    run(f"images in -k 2 --method {','.join(METHODS)} --scan 2:3 -o out {options}")
+    for method in METHODS:
+        assert column(f"out/{method}/labels.csv", "cluster") in ([0, 1] * 4, [1, 0] * 4)
+        assert column(f"out/{method}/scan.csv", "k") == [2, 3]
+
+
+def test_a_command_repeats_itself_unless_the_seed_changes():
+    Path("noise").mkdir()
+    for at, image in enumerate(np.random.default_rng(0).random((40, 6, 6, 5))):
+        np.save(f"noise/{at}.npy", image)
+    results = []
+    for seed in ("", "", "--seed 1"):
+        assert "no real structure" in run(f"images noise -k 5 -o out {seed}").out
+        results.append(column("out/labels.csv", "cluster"))
+    assert results[0] == results[1] != results[2]
+
+
+def test_names_stay_text_in_a_spreadsheet(names):
+    strange = ["=1+1.png", "@a.png", "-b.png", "+c.png", "é, 'ü'.png"]
+    for name, new in zip(names, strange, strict=False):
+        Path("in", name).rename(Path("in", new))
+    Path("in/notes.txt").write_text("x")
+    assert "skipped 1 other files: notes.txt" in run("images in -k 2 -o out").out
+    written = column("out/labels.csv", "file", str)
+    assert {f"'{name}" for name in strange[:4]} | {strange[4]} < set(written)
+    assert "purity: 100.0%" in run("images in -k 2 --labels out/labels.csv -o again").out
+
+
+def test_labels_are_tabulated():
+    Path("classes.csv").write_text("".join(f"d{at}.png,{['=a', 'b'][at > 2]}\n" for at in range(8)))
+    result = run("images in --ink blue -k 2 --labels classes.csv -o out")
+    assert table("out/crosstab.csv") == [["cluster", "'=a", "b"], ["0", "2", "2"], ["1", "1", "3"]]
+    assert "cluster  =a  b\n        0   2  2\n        1   1  3\npurity: 62.5%" in result.out
+
+
+def test_a_scan_alone_stops_at_the_number_of_images():
+    assert "--scan stops at 8" in run("images in --scan 1:20 -o out").err
+    assert files("out") == ["scan.csv"]
+    assert column("out/scan.csv", "k") == list(range(1, 9))
+
+
+@pytest.mark.parametrize("k", [1, 8])
+def test_extreme_k_has_no_silhouette(k):
+    assert "silhouette: undefined" in run(f"images in -k {k} -o out").out
+    assert len(set(column("out/labels.csv", "cluster"))) == k
+
+
+def test_sampling_is_said(monkeypatch):
+    monkeypatch.setattr(_scores, "_MOST_ROWS", 6)
+    assert run("images in -k 2 --scan 2:3").out.count("on a sample of 6") == 2
+
+
+def test_faults_name_the_file():
+    assert "in: too few images (8) for -k 9" in failure("images in -k 9")
+    assert "d0.png" in failure("images in -k 2 --ink red")
+    assert "nonsense" in failure("images in -k 2 --metric nonsense")
+    Image.new("RGB", (30, 30), "white").save("in/blank.png")
+    assert "blank.png: no pixel has the ink" in run("images in -k 2 --ink blue").err
+    Image.new("RGB", (30, 30), "black").save("in/dark.png")
+    assert "dark.png is all zeros" in failure("images in -k 2 --metric cosine")
+    Path("in/d3.png").write_bytes(Path("in/d3.png").read_bytes()[:60])
+    assert "d3.png: the image is damaged" in failure("images in -k 2 -o new/folder")

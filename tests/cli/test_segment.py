@@ -1,0 +1,97 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from fastclust.images import read
+from tests.cli.running import column, failure, files, run, table
+from tests.images.test_segment import COLORS, GREY, REGIONS, noisy
+
+
+@pytest.fixture(autouse=True)
+def scans(in_empty_folder):
+    np.savetxt("scan.csv", GREY / 255, delimiter=",")
+    np.save("other.npy", GREY[:5, :8] / 255)
+    Image.fromarray(GREY).save("bytes.png")
+
+
+@pytest.mark.parametrize("method", ["kmeans", "ward.D"])
+def test_applied_images_share_the_palette(method):
+    run(f"segment scan.csv -k 3 --method {method} --apply other.npy -o out")
+    assert_array_equal(np.load("out/scan.labels.npy"), REGIONS)
+    assert_array_equal(np.load("out/other.labels.npy"), REGIONS[:5, :8])
+    colors = column("out/segments.csv", "color", lambda text: list(bytes.fromhex(text[1:])))
+    assert_array_equal(read("out/scan.segments.png"), np.array(colors)[REGIONS])
+    assert_array_equal(read("out/other.segments.png"), np.array(colors)[REGIONS[:5, :8]])
+    assert column("out/segments.csv", "other pixels") == [20, 0, 20]
+    means = [GREY[label == REGIONS].mean() / 255 for label in range(3)]
+    assert column("out/segments.csv", "center", float) == pytest.approx(means)
+
+
+def test_a_colour_picture_with_charts():
+    Image.fromarray(noisy(COLORS)).save("photo.png")
+    result = run("segment photo.png -k 3 --method ward --scan 1:6 -o out", charts=True)
+    assert "elbow at k = 3; best silhouette at k = 3" in result.out
+    assert abs(read("out/photo.segments.png") - COLORS[REGIONS]).max() < 9
+    assert {"dendrogram.png", "scan.png", "scan.csv"} < set(files("out"))
+
+
+def test_another_scale_is_refused_until_it_is_given():
+    line = failure("segment scan.csv -k 3 --apply bytes.png -o out")
+    assert "bytes.png: its values reach" in line
+    run("segment scan.csv -k 3 --apply bytes.png --apply-scale 1/255 -o out")
+    assert_array_equal(np.load("out/bytes.labels.npy"), REGIONS)
+
+
+def test_images_of_one_name_keep_their_own_results():
+    np.save("Scan.npy", GREY[::-1] / 255)
+    run("segment scan.csv -k 3 --apply Scan.npy -o out")
+    assert_array_equal(np.load("out/scan.labels.npy"), REGIONS)
+    assert_array_equal(np.load("out/Scan-2.labels.npy"), REGIONS[::-1])
+
+
+def test_mask_and_expected_classes():
+    Image.fromarray(REGIONS > 0).save("mask.png")
+    np.save("truth.npy", REGIONS * 7)
+    run("segment scan.csv -k 2 --mask mask.png --labels truth.npy -o out")
+    assert_array_equal(np.load("out/scan.labels.npy"), REGIONS - 1)
+    assert (read("out/scan.segments.png")[REGIONS == 0] == 255).all()
+    assert table("out/crosstab.csv") == [["cluster", "7", "14"], ["0", "40", "0"], ["1", "0", "40"]]
+
+
+def test_size_keeps_the_proportions():
+    Image.fromarray(COLORS[REGIONS].astype(np.uint8)).save("truth.png")
+    assert "purity: " in run("segment scan.csv -k 3 --size 6 --labels truth.png -o out").out
+    assert np.load("out/scan.labels.npy").shape == (5, 6)
+
+
+def test_contiguous_regions():
+    run("segment scan.csv -k 6 --contiguous -o out")
+    assert column("out/segments.csv", "scan pixels") == [20] * 6
+
+
+def test_cosine_ignores_brightness():
+    shade = np.linspace(0.05, 1, 12)[:, None]
+    np.save("cube.npy", np.eye(5)[REGIONS] * shade + 0.001)
+    np.save("truth.npy", REGIONS)
+    out = run("segment cube.npy -k 3 --metric cosine --labels truth.npy -o out").out
+    assert "purity: 100.0%" in out
+
+
+def test_more_segments_than_an_indexed_png_holds():
+    image = np.random.default_rng(0).integers(0, 256, (16, 17, 3), dtype=np.uint8)
+    Image.fromarray(image).save("noise.png")
+    run("segment noise.png -k 272 -o out")
+    assert_array_equal(read("out/noise.segments.png"), image)
+
+
+def test_faults_name_the_file():
+    assert "scan.csv: k must be" in failure("segment scan.csv -k 500")
+    assert "gone.csv: No such file" in failure("segment scan.csv -k 2 --apply gone.csv")
+    assert "other.npy: it is 8 x 5 pixels" in failure("segment scan.csv -k 2 --mask other.npy")
+    Path("frame.csv").write_text("0,1,2\n9,9,1\n1,1,9\n")
+    assert "frame.csv: the first row counts" in failure("segment frame.csv -k 2")
+    run("segment frame.csv -k 2 --header -o out")
+    assert np.load("out/frame.labels.npy").tolist() == [[1, 1, 0], [0, 0, 1]]

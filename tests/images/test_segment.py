@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy import ndimage
+from scipy.cluster import hierarchy
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+from fastclust._methods import TREE_METHODS
+from fastclust.images import segment
+
+REGIONS = np.kron([[2, 0, 1], [1, 2, 0]], np.ones((5, 4), int))
+COLORS = np.array([(0, 0, 200), (200, 0, 0), (0, 200, 0)])  # dark to bright, to the eye
+
+
+def noisy(levels, dtype=np.uint8):
+    pixels = np.asarray(levels)[REGIONS]
+    return (pixels + np.random.default_rng(0).uniform(0, 9, pixels.shape)).astype(dtype)
+
+
+GREY = noisy([10, 100, 220])
+
+
+@pytest.mark.parametrize("method", ["kmeans", *TREE_METHODS])
+@pytest.mark.parametrize(
+    "image",
+    [GREY, noisy(COLORS), noisy(np.outer([1, 50, 99], np.ones(7)), float)],
+    ids=["grey", "rgb", "cube"],
+)
+def test_segments_run_from_dark_to_bright(image, method):
+    result = segment(image, 3, method)
+    means = np.array([image[label == REGIONS].mean(axis=0) for label in range(3)])
+    assert_array_equal(result.labels, REGIONS)
+    assert_array_equal(result.sizes, [40, 40, 40])
+    assert_allclose(result.centers, means, strict=True)
+    assert result.inertia == pytest.approx(np.square(image - means[REGIONS]).sum())
+    assert_array_equal(result.predict(image[::-1, 3:]), REGIONS[::-1, 3:])
+    assert_array_equal(result.picture(), result.palette[REGIONS], strict=True)
+    assert len(np.unique(result.palette, axis=0)) == 3
+
+
+def test_the_partitions_are_those_of_the_array_functions():
+    image = np.random.default_rng(0).random((13, 17, 3))
+    rows = image.reshape(-1, 3)
+    kmeans = KMeans(6, random_state=4).fit_predict(rows)
+    assert adjusted_rand_score(segment(image, 6, random_state=4).labels.ravel(), kmeans) == 1
+    result = segment(image, 6, "ward")
+    assert_allclose(result.tree, hierarchy.ward(rows))
+    cut = hierarchy.fcluster(result.tree, 6, "maxclust")
+    assert adjusted_rand_score(result.labels.ravel(), cut) == 1
+
+
+def test_a_colour_picture_is_in_its_own_colours_on_any_scale():
+    image = COLORS[REGIONS].astype(np.uint8)
+    for version in (image, image / 255, image.astype(np.uint16) * 257, image.astype(float)):
+        assert_array_equal(segment(version, 3).picture(), image, strict=True)
+
+
+@pytest.mark.parametrize("method", ["kmeans", "ward", "ward.D"])
+def test_a_mask_leaves_pixels_out(method):
+    inside = (REGIONS > 0) & (np.arange(12) != 2)
+    result = segment(np.where(inside, GREY, np.nan), 2, method, mask=inside)
+    assert_array_equal(result.labels, np.where(inside, REGIONS - 1, -1))
+    assert_array_equal(result.predict(GREY, mask=inside), result.labels)
+    assert result.sizes.sum() == inside.sum()
+    assert (result.picture()[~inside] == 255).all()
+
+
+@pytest.mark.parametrize("mask", [None, np.add.outer(range(10), range(12)) > 2])
+def test_contiguous_segments_are_single_regions(mask):
+    result = segment(GREY, 6, contiguous=True, mask=mask)
+    blocks = np.kron(np.arange(6).reshape(2, 3), np.ones((5, 4), int))
+    inside = result.labels >= 0
+    assert adjusted_rand_score(result.labels[inside], blocks[inside]) == 1
+    assert [ndimage.label(result.labels == label)[1] for label in range(6)] == [1] * 6
+    assert (np.diff(result.centers) >= 0).all()
+
+
+@pytest.mark.parametrize("method", ["kmeans", "ward", "ward.D"])
+@pytest.mark.parametrize("image", [REGIONS > 0, COLORS[REGIONS.clip(0, 1)]], ids=["bits", "rgb"])
+def test_two_colours_give_two_segments(image, method):
+    with pytest.warns(UserWarning, match="only 2 distinct values"):
+        assert_array_equal(segment(image, 5, method).labels, REGIONS > 0)
+
+
+@pytest.mark.parametrize("method", ["kmeans", "ward"])
+def test_one_pixel_and_one_segment(method):
+    assert segment([[7]], 1, method).centers.tolist() == [7]
+    assert not segment(GREY, 1, method).labels.any()
+
+
+def test_another_scale_is_refused_until_it_is_given():
+    unit, byte = segment(GREY / 255, 3), segment(GREY, 3)
+    for result, other in ((unit, GREY), (unit, GREY * 1.0), (byte, GREY / 255)):
+        with pytest.raises(ValueError, match="scale="):
+            result.predict(other)
+    assert_array_equal(unit.predict(GREY, scale=1 / 255), REGIONS)
+    assert_array_equal(byte.predict(GREY.astype(np.uint16) * 257, scale=1 / 257), REGIONS)
+    assert not byte.predict(GREY // 30).any()  # a dark 8-bit image is on the 8-bit scale
+
+
+def test_channels_must_agree(tmp_path):
+    Image.fromarray(GREY).convert("RGB").save(tmp_path / "grey.png")
+    assert_array_equal(segment(GREY, 3).predict(tmp_path / "grey.png"), REGIONS)
+    assert_array_equal(segment(tmp_path / "grey.png", 3).predict(GREY), REGIONS)
+    with pytest.raises(ValueError, match=r"3 channels.*fitted on 1"):
+        segment(GREY, 3).predict(noisy(COLORS))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"image": np.arange(5)}, "shape"),
+        ({"image": [[0, np.inf]]}, "NaN or infinite"),
+        ({"k": 0}, "k must be"),
+        ({"k": 121}, "from 1 to 120"),
+        ({"method": "wart"}, "method must be"),
+        ({"method": "kmeans", "contiguous": True}, "contiguous"),
+        ({"mask": np.ones((3, 3))}, "mask has the shape"),
+        ({"mask": REGIONS < 0}, "no pixels"),
+    ],
+)
+def test_bad_arguments(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        segment(**{"image": GREY, "k": 2} | arguments)
