@@ -43,6 +43,11 @@ def empty_lists(n: int, k: int) -> Neighbors:
     return allocate(shape, np.float64, what, advice), allocate(shape, np.int64, what, advice)
 
 
+def check_enough_neighbors(n: int, candidates: int, k: int) -> None:
+    if k > candidates and n:
+        raise ValueError(f"k is {k}, but there are only {candidates} rows to choose from.")
+
+
 def _suits_tree(x: Space, y: Space) -> bool:
     """Building a tree costs about as much as a few hundred passes over its rows."""
     return (
@@ -79,9 +84,7 @@ def nearest(X: Any, Y: Any = None, *, k: int = 1, metric: str = "euclidean") -> 
     """
     x, y = _spaces(X, Y, metric)
     n = len(x.array)
-    candidates = n - 1 if y is None else len(y.array)
-    if as_count(k, "k") > candidates and n:
-        raise ValueError(f"k is {k}, but there are only {candidates} rows to choose from.")
+    check_enough_neighbors(n, n - 1 if y is None else len(y.array), as_count(k, "k"))
     found = empty_lists(n, k)
     if _suits_tree(x, y or x):
         queries = None if y is None else np.ascontiguousarray(x.array, np.float64)

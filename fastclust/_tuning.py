@@ -60,3 +60,14 @@ GRAPH_TIE_ROWS = 10_000
 GRAPH_TIE_EDGES = 4_000_000
 # Values gathered at a time to measure a graph's edges.
 GRAPH_BLOCK = 1 << 18
+
+# On Dask, one task or the client combines this many answers, and tiles are joined into blocks of
+# whole rows of up to this size.
+DASK_FAN_IN = 16
+DASK_BLOCK_BYTES = 128 << 20
+
+# Seeding on Dask draws this many times k rows by weight, and as many again in each round by
+# distance. Lloyd's algorithm then takes them down to k.
+DASK_OVERSAMPLING = 2
+DASK_SEEDING_ROUNDS = 3
+DASK_SEEDING_ITERATIONS = 30

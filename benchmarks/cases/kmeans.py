@@ -117,9 +117,12 @@ def _dask(setup: Setup) -> Job:
     import dask.array as da
     from distributed import Client, LocalCluster, wait
 
-    k, iterations, workers, chunks = 64, 20, 2, 8
+    k, workers, chunks = 64, 2, 8
     X = data.blobs(setup.rows(2_000_000, 2_000), 64, k).astype(np.float32)
-    init = X[:k].astype(np.float64)  # Random rows: some blobs get two, so no fit ends early.
+    # From random rows some blobs get two centres, which take long to settle. The first iterations
+    # are left out: they empty some clusters, which dask-ml moves to the origin.
+    init = fc.KMeans(k, init=X[:k], max_iter=3).fit(X).cluster_centers_
+    iterations = fc.KMeans(k, init=init, max_iter=20, tol=0).fit(X).n_iter_
     local = LocalCluster(
         n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )

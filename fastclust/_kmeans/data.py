@@ -58,10 +58,13 @@ def _repeats_often(X: NDArray[Any]) -> bool:
 class Data:
     """Rows and their weights. Repeated rows are held once, with their total weight."""
 
-    def __init__(self, X: Any, sample_weight: Any = None, *, folding: bool = True) -> None:
+    def __init__(
+        self, X: Any, sample_weight: Any = None, *, folding: bool = True, part: bool = False
+    ) -> None:
+        """A `part` of a larger array has weights that are checked already, and may all be zero."""
         self.X = X
         self.n, self.d = X.shape
-        self.weights = as_weights(sample_weight, self.n, zeros=True)
+        self.weights = sample_weight if part else as_weights(sample_weight, self.n, zeros=True)
         self.groups: NDArray[np.int64] | None = None
         self._counts: Floats | None = None
         self._distinct_weights = self.weights

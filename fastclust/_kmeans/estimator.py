@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,10 +19,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastclust._checks import refuse_dask
 from fastclust._ext.points import squared_distances
 from fastclust._ext.runtime import with_team
 from fastclust._kmeans.data import Data, Floats, as_samples, not_finite
-from fastclust._kmeans.lloyd import LocalPartition, lloyd
+from fastclust._kmeans.lloyd import LocalPartition, Partition, lloyd
 from fastclust._kmeans.seeding import check_enough_rows, plusplus, random_rows
 from fastclust._metrics import as_dense
 
@@ -65,6 +66,22 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "copy_x": ("a bool", lambda v: isinstance(v, bool | np.bool_)),
     "algorithm": ("'lloyd' or 'elkan'", lambda v: _is_one_of(v, "lloyd", "elkan")),
 }
+
+
+def distances_to(data: Data, centers: Floats) -> Floats:
+    squares = squared_distances(data.points, centers)
+    if not np.isfinite(squares[:, 0]).all():
+        raise not_finite(data.X)
+    return np.sqrt(squares, out=squares)
+
+
+class Run(NamedTuple):
+    """Where Lloyd's algorithm ends from one start."""
+
+    centers: Floats
+    inertia: float
+    n_iter: int
+    labels: Any
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -131,28 +148,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, an array-like or sparse matrix. y is ignored."""
         self._check_parameters()
-        data = Data(self._checked(X, fitting=True), sample_weight)
-        k = int(self.n_clusters)
-        check_enough_rows(data.n, k)
+        data = self._data(X, sample_weight)
+        check_enough_rows(data.n, self.n_clusters)
         mean, variances = data.moments()
         variance = float(variances.sum()) / data.d
         random = None if self._has_centers() else check_random_state(self.random_state)
         best = None
         for _ in range(self._n_runs()):
-            start = self._start(data, random)
-            partition = LocalPartition(data, data.assigner(k, mean, variance))
-            settings = start, self.max_iter, self.tol * variance, bool(self.verbose)
-            try:
-                run = with_team(_TYPICAL_PASSES * data.work(k), lloyd, partition, *settings)
-            except FloatingPointError:
-                raise not_finite(data.X) from None
-            if best is None or run[1] < best[1]:
-                best = *run, partition.labels
-            del partition
+            run = self._run(data, self._start(data, random), mean, variance)
+            if best is None or self._is_better(run, best):
+                best = run
         assert best is not None
         self.cluster_centers_, self.inertia_, self.n_iter_, labels = best
-        self.labels_ = data.expand(labels)
-        self._warn_if_fewer(np.count_nonzero(np.bincount(labels)))
+        self.labels_, sizes = self._labelling(data, labels)
+        self._warn_if_fewer(np.count_nonzero(sizes))
         return self
 
     def fit_predict(
@@ -171,11 +180,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def transform(self, X: Any) -> Any:
         """The Euclidean distance from each row to each centre, as float64."""
-        data = Data(self._checked(X), folding=False)
-        squares = squared_distances(data.points, self._centers())
-        if not np.isfinite(squares[:, 0]).all():
-            raise not_finite(data.X)
-        return np.sqrt(squares, out=squares)
+        return distances_to(Data(self._checked(X), folding=False), self._centers())
 
     def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X under the fitted centres."""
@@ -191,6 +196,44 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
+    # fastclust.dask.KMeans replaces the next six methods.
+
+    def _rows(self, X: Any) -> Any:
+        return as_samples(X)
+
+    def _data(self, X: Any, sample_weight: Any) -> Any:
+        return Data(self._checked(X, fitting=True), sample_weight)
+
+    def _seeds(self, data: Any, k: int, random: np.random.RandomState) -> Floats:
+        if self.init == "random":
+            return data.take(random_rows(data, k, random))
+        return plusplus(data, k, random)[0]
+
+    def _run(self, data: Any, start: Floats, mean: Floats, variance: float) -> Run:
+        partition = LocalPartition(data, data.assigner(len(start), mean, variance))
+        work = _TYPICAL_PASSES * data.work(len(start))
+        try:
+            return Run(*with_team(work, self._lloyd, partition, start, variance), partition.labels)
+        except FloatingPointError:
+            raise not_finite(data.X) from None
+
+    def _is_better(self, run: Run, best: Run) -> bool:
+        """Lower in inertia, and not just the same clusters under other numbers."""
+        if run.inertia >= best.inertia:
+            return False
+        renumbered = np.zeros(len(run.centers), np.int32)
+        renumbered[run.labels] = best.labels
+        return not np.array_equal(renumbered[run.labels], best.labels)
+
+    def _labelling(self, data: Any, labels: Any) -> tuple[Any, NDArray[np.intp]]:
+        """`labels_` from a run's labels, and a count by cluster that is zero if it has no row."""
+        return data.expand(labels), np.bincount(labels)
+
+    def _lloyd(
+        self, partition: Partition, start: Floats, variance: float
+    ) -> tuple[Floats, float, int]:
+        return lloyd(partition, start, self.max_iter, self.tol * variance, bool(self.verbose))
+
     def _check_parameters(self) -> None:
         for name, (wanted, is_valid) in _RULES.items():
             value = getattr(self, name)
@@ -202,7 +245,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _checked(self, X: Any, fitting: bool = False) -> Any:
         if not fitting and not hasattr(self, "cluster_centers_"):
             check_is_fitted(self, "cluster_centers_")
-        rows = as_samples(X)
+        rows = self._rows(X)
         # scikit-learn's bookkeeping of column names costs more than a small fit.
         if type(X) is not np.ndarray or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=fitting, skip_check_array=True)
@@ -236,12 +279,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             return 1 if self.init == "k-means++" else 10
         return int(self.n_init)
 
-    def _start(self, data: Data, random: Any) -> Floats:
+    def _start(self, data: Any, random: Any) -> Floats:
         k = int(self.n_clusters)
-        if _is_one_of(self.init, "k-means++"):
-            centers = plusplus(data, k, random)[0]
-        elif isinstance(self.init, str):
-            centers = data.take(random_rows(data, k, random))
+        if isinstance(self.init, str):
+            centers = self._seeds(data, k, random)
         elif callable(self.init):
             centers = self._given(self.init(data.X, k, random_state=random), data.d)
         else:
@@ -251,6 +292,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return centers
 
     def _given(self, centers: Any, d: int) -> Floats:
+        refuse_dask(centers, "init")
         centers = np.array(as_dense(as_samples(centers)), np.float64, order="C")
         wanted = {"clusters": self.n_clusters, "features of the data": d}
         for size, (what, expected) in zip(centers.shape, wanted.items(), strict=True):

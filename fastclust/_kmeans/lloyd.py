@@ -12,22 +12,43 @@ from fastclust._ext.totals import add_sums, means
 from fastclust._kmeans.data import Data, Floats
 
 
-class Outliers(NamedTuple):
-    """The rows farthest from their centres, farthest first, and the earlier of equals first."""
+class TopRows(NamedTuple):
+    """The rows of highest score: highest first, and the earlier of equals first."""
 
-    squares: Floats
+    scores: Floats
     rows: Floats
     labels: NDArray[np.int32]
     weights: Floats
 
 
+def highest(scores: Floats, count: int) -> NDArray[np.intp]:
+    """The positions of up to `count` scores, in the order of `TopRows`."""
+    count = min(count, len(scores))
+    least = np.partition(scores, -count)[-count] if count else 0
+    at = np.concatenate([np.flatnonzero(scores > least), np.flatnonzero(scores == least)])[:count]
+    return at[np.argsort(-scores[at], kind="stable")]
+
+
+def top_rows(data: Data, scores: Floats, labels: NDArray[np.int32], count: int) -> TopRows:
+    """From a score per original row and a label per distinct one. Weightless rows are left out."""
+    if data.weights is None:
+        at = highest(scores, count)
+    else:
+        weighty = np.flatnonzero(data.weights)
+        at = weighty[highest(scores[weighty], count)]
+    weights = np.ones(len(at)) if data.weights is None else data.weights[at]
+    labels = labels[at if data.groups is None else data.groups[at]]
+    return TopRows(scores[at], data.take(at), labels, weights)
+
+
 class Partition(Protocol):
-    """Labelled rows, wherever they are kept."""
+    """Rows, wherever they are kept. Each method labels them by the nearest of its centres."""
 
-    def assign(self, centers: Floats) -> tuple[int, Floats]:
-        """Label each row by its nearest centre. Returns how many changed, and the clusters' sums."""
+    def assign(self, centers: Floats) -> tuple[bool, Floats]:
+        """Whether any label changed, and the clusters' sums."""
 
-    def outliers(self, centers: Floats, count: int) -> Outliers: ...
+    def outliers(self, centers: Floats, count: int) -> TopRows:
+        """The rows with the greatest squared distances to their centres."""
 
     def inertia(self, centers: Floats) -> float: ...
 
@@ -38,23 +59,24 @@ class LocalPartition:
     def __init__(self, data: Data, assigner: Assigner) -> None:
         self.data, self.assigner = data, assigner
         self.labels = assigner.totals.labels
+        self._centers: Floats | None = None
 
-    def assign(self, centers: Floats) -> tuple[int, Floats]:
-        return self.assigner.assign(centers, True), self.assigner.totals.sums
+    def assign(self, centers: Floats) -> tuple[bool, Floats]:
+        self._centers = centers
+        return self.assigner.assign(centers, True) > 0, self.assigner.totals.sums
 
-    def outliers(self, centers: Floats, count: int) -> Outliers:
-        data = self.data
-        squares = data.expand(squared_distances(data.points, centers, self.labels))
-        count = min(count, data.n)
-        least = np.partition(squares, -count)[-count]
-        rows = np.concatenate([np.flatnonzero(squares > least), np.flatnonzero(squares == least)])
-        rows = rows[:count][np.argsort(-squares[rows[:count]], kind="stable")]
-        labels = self.labels[rows if data.groups is None else data.groups[rows]]
-        weights = np.ones(count) if data.weights is None else data.weights[rows]
-        return Outliers(squares[rows], data.take(rows), labels, weights)
+    def outliers(self, centers: Floats, count: int) -> TopRows:
+        self._follow(centers)
+        squares = squared_distances(self.data.points, centers, self.labels)
+        return top_rows(self.data, self.data.expand(squares), self.labels, count)
 
     def inertia(self, centers: Floats) -> float:
+        self._follow(centers)
         return self.data.inertia(centers, self.labels)
+
+    def _follow(self, centers: Floats) -> None:
+        if self._centers is None or (centers != self._centers).any():
+            self.assign(centers)
 
 
 def _refill(
@@ -68,7 +90,7 @@ def _refill(
     d = centers.shape[1]
     outliers = partition.outliers(centers, len(empty))
     sums = sums.copy()
-    if outliers.squares[0] > 0:
+    if outliers.scores[0] > 0:
         term = np.zeros_like(sums[:1])
         for target, row, source, weight in zip(empty, *outliers[1:], strict=False):
             term[0, 0, :d], term[0, 0, d] = row, 1
@@ -92,10 +114,10 @@ def lloyd(
         changed, sums = partition.assign(centers)
         if verbose:
             print(f"Iteration {iteration}, inertia {partition.inertia(centers)}.")
-        before = centers
-        centers, shift, empty = means(sums, before)
+        moved, shift, empty = means(sums, centers)
         if empty:
-            centers, shift = _refill(partition, before, sums, empty)
+            moved, shift = _refill(partition, centers, sums, empty)
+        centers = moved
         if not changed or shift <= tolerance:
             if verbose:
                 within = f"center shift {shift} within tolerance {tolerance}"
@@ -103,6 +125,4 @@ def lloyd(
                 print(f"Converged at iteration {iteration}: {reason}.")
             break
         report("k-means", iteration + 1, max_iter)
-    if not np.array_equal(centers, before):
-        partition.assign(centers)
     return centers, partition.inertia(centers), iteration + 1

@@ -1,0 +1,78 @@
+"""Blocks of rows, and task graphs that run a kernel on each and combine the answers."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+from uuid import uuid4
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.task_spec import List, Task, TaskRef
+from threadpoolctl import ThreadpoolController
+
+from fastclust import _tuning
+
+Graph = dict[Any, Any]
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def on_one_thread(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """Dask already runs a task per core."""
+    with _openmp().limit(limits=1):
+        return function(*args, **options)
+
+
+def add_task(
+    graph: Graph, key: Any, function: Callable[..., Any], *inputs: Any, **options: Any
+) -> None:
+    """Call a function on the results of `inputs`, each a key or a list of keys."""
+    results = (List(*map(TaskRef, i)) if isinstance(i, list) else TaskRef(i) for i in inputs)
+    graph[key] = Task(key, partial(on_one_thread, function, **options), *results)
+
+
+def new_name(verb: str) -> str:
+    return f"fastclust_{verb}-{uuid4().hex}"
+
+
+def whole_rows(X: Any, name: str) -> da.Array:
+    """A checked Dask matrix whose blocks hold whole rows, and at least one unless X has none."""
+    if not isinstance(X, da.Array):
+        raise TypeError(
+            f"{name} must be a Dask array. For a DataFrame, use .to_dask_array(lengths=True)."
+        )
+    if X.ndim != 2:
+        raise ValueError(f"{name} must be a 2-dimensional array, but its shape is {X.shape}.")
+    if np.isnan(X.shape).any():
+        raise ValueError(f"{name} has chunks of unknown size. Call {name}.compute_chunk_sizes().")
+    if X.numblocks[1] > 1:
+        # Joining a row of tiles could make a block too large for a worker.
+        tallest = max(X.chunks[0])
+        fits = tallest * X.shape[1] * X.itemsize <= _tuning.DASK_BLOCK_BYTES
+        X = X.rechunk({1: -1} if fits else ("auto", -1), block_size_limit=_tuning.DASK_BLOCK_BYTES)
+    if X.shape[0] and 0 in X.chunks[0]:
+        X = X.blocks[np.flatnonzero(X.chunks[0]).tolist()]
+    return X
+
+
+def block_keys(X: da.Array) -> list[Any]:
+    return list(dask.core.flatten(X.__dask_keys__()))
+
+
+def first_rows(X: da.Array) -> list[int]:
+    return np.cumsum((0, *X.chunks[0][:-1])).tolist()
+
+
+def narrow_down(graph: Graph, keys: list[Any], combine: Callable[[list[Any]], Any]) -> list[Any]:
+    """Add tasks that combine neighbouring answers in a fixed order, until only a few are left."""
+    size = _tuning.DASK_FAN_IN
+    while len(keys) > size:
+        name, groups = new_name("combine"), [keys[i : i + size] for i in range(0, len(keys), size)]
+        keys = [(name, i) for i in range(len(groups))]
+        for key, group in zip(keys, groups, strict=True):
+            add_task(graph, key, combine, group)
+    return keys
