@@ -26,9 +26,13 @@ def polygon(radii):
 
 SHAPES = {
     "circle": 0.9 * np.exp(2j * np.pi * TURN),
+    "diamond": polygon([1, 0.6] * 2),
+    "eight": 0.55 * np.sin(4 * np.pi * TURN) + 0.9j * np.sin(2 * np.pi * TURN),
+    "flower": 0.9 * np.sin(4 * np.pi * TURN) * np.exp(2j * np.pi * TURN),
     "spiral": 0.9 * TURN * np.exp(5j * np.pi * TURN),
     "star": polygon([1, 0.4] * 5),
     "triangle": polygon([1] * 3),
+    "wave": 1.8 * TURN - 0.9 + 0.5j * np.sin(4 * np.pi * TURN),
 }
 
 
@@ -48,7 +52,7 @@ def write_inputs():
     for folder in ("input/drawings", "input/digits"):
         Path(folder).mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
-    shapes = rng.permutation(np.repeat(list(SHAPES), 9))
+    shapes = rng.permutation(np.repeat(list(SHAPES), 6))
     for number, shape in enumerate(shapes):
         doodle(shape, rng).save(f"input/drawings/{number}.png")
     Path("input/shapes.csv").write_text("\n".join(["label", *shapes]) + "\n")
@@ -69,7 +73,7 @@ def draw_overview():
     rows = [
         {
             "input/china.png": "A photograph",
-            "colours/china.segments.png": "Its 273,280 pixels in 8 colours, by k-means",
+            "colours/china.segments.png": "Its 273,280 pixels in 16 colours, by k-means",
             "regions/china.segments.png": "In 40 contiguous regions, by Ward's method",
         },
         {
@@ -78,8 +82,8 @@ def draw_overview():
             "digits/clusters.png": "1,797 handwritten digits, by k-means",
         },
     ]
-    figure = Figure(figsize=(15, 9.6), layout="constrained")
-    for panels, row in zip(figure.subplots(2, 3, height_ratios=[1, 1.7]), rows, strict=True):
+    figure = Figure(figsize=(15, 10.2), layout="constrained")
+    for panels, row in zip(figure.subplots(2, 3, height_ratios=[1, 1.9]), rows, strict=True):
         for ax, (path, title) in zip(panels, row.items(), strict=True):
             with Image.open(path) as picture:
                 ax.imshow(picture.convert("RGB"))
@@ -95,9 +99,9 @@ if __name__ == "__main__":
     out.mkdir(parents=True, exist_ok=True)
     os.chdir(out)
     write_inputs()
-    run("images input/drawings --ink blue --crop frame -k 4 --labels input/shapes.csv -o drawings")
+    run("images input/drawings --ink blue --crop frame -k 8 --labels input/shapes.csv -o drawings")
     run("images input/digits -k 10 -o digits")
-    run("segment input/china.png -k 8 --scan 1:12 -o colours")
+    run("segment input/china.png -k 16 --scan 1:16 -o colours")
     run("segment input/china.png -k 40 --contiguous -o regions")
     draw_overview()
     print(f"\nStart with {out / 'overview.png'}")

@@ -28,6 +28,9 @@ def _print_info() -> None:
 def _run(args: Namespace) -> None:
     from PIL.Image import DecompressionBombWarning
 
+    from fastclust._metrics import SKLEARN_ALIASES, kernel_name
+
+    args.metric = kernel_name(SKLEARN_ALIASES.get(args.metric, args.metric)) or args.metric
     command = import_module(f"{__name__}._{args.command}")
     with warnings.catch_warnings(), fc.progress(sys.stderr.isatty()), Output(args.out) as out:
         warnings.simplefilter("ignore", DecompressionBombWarning)  # within our stated limit

@@ -27,7 +27,7 @@ def run(args: Namespace, out: Output) -> None:
     if images.skipped:
         some = ", ".join(map(os.path.basename, images.skipped[:3]))
         show(
-            f"skipped {len(images.skipped):,} other files: {some}"
+            f"skipped as not images ({len(images.skipped):,}): {some}"
             + ", ..." * (len(images.skipped) > 3)
         )
     if args.metric in TRUTH_METRICS and not args.ink:

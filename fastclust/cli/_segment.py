@@ -171,7 +171,8 @@ def _report_scores(
     at: str,
 ) -> None:
     show(f"inertia: {result.inertia:.9g}")
-    report_silhouette(rows, labels, args.metric or "euclidean", args.seed)
+    if not args.contiguous:  # regions far apart may share a colour, which a silhouette punishes
+        report_silhouette(rows, labels, args.metric or "euclidean", args.seed)
     if expected is not None:
         report_classes(labels, expected, out, at)
     tree, k = result.tree, len(result.sizes)

@@ -1,6 +1,8 @@
 """``fastclust sketches``: the ways a thing is drawn, and which things look alike."""
 
+import os
 from argparse import Namespace
+from glob import glob
 from typing import Any
 
 from numpy.typing import NDArray
@@ -75,10 +77,16 @@ def _cluster(sketches: Sketches, several_words: bool, args: Namespace, out: Outp
     cluster_rows(Rows(X, "drawings", ids, {"id": ids, "word": words}, expected, draw), args, out)
 
 
+def _matches(source: str) -> list[str]:
+    """Windows shells leave patterns to the program."""
+    return [source] if os.path.exists(source) else sorted(glob(source)) or [source]
+
+
 def run(args: Namespace, out: Output) -> None:
     """Read the drawings, and cluster them or their classes."""
-    sketches = fc.sketches.read(args.sources, limit=args.limit)
-    out.protect([*args.sources, args.labels])
+    paths = [path for source in args.sources for path in _matches(source)]
+    sketches = fc.sketches.read(paths, limit=args.limit)
+    out.protect([*paths, args.labels])
     n_words = len(set(sketches.words))
     of = sketches.words[0] if n_words == 1 else f"{n_words} classes"
     show(f"{len(sketches):,} drawings of {of}" + ", rotated" * args.rotate)

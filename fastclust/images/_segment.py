@@ -230,7 +230,8 @@ def segment(
         Cluster only these pixels.
     contiguous : bool, default False
         Merge only neighbouring pixels, so that each segment is one region. The method is then
-        'ward', the default, 'complete', 'average' or 'single'.
+        'ward', the default, 'complete', 'average' or 'single'. The pieces of a mask are joined
+        at their most similar pixels, with a warning.
     random_state : int, RandomState or None, default 0
         Seeds k-means on several channels.
 
@@ -250,7 +251,7 @@ def segment(
     rows = _rows(image, inside, order)
     k = as_count(k, "k", 1, len(rows))
     if not contiguous and (distinct := count_distinct(rows, k)) < k:
-        message = f"The image has only {distinct} distinct values, so it has that many segments."
+        message = f"The image has fewer distinct values than k = {k}, so k is {distinct}."
         warnings.warn(message, stacklevel=2)
         k = distinct
 

@@ -33,7 +33,7 @@ def test_ink_gives_a_row_per_file_and_pictures(names):
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--ink 0,0,255", "--size 15x20 --mode grey", "--metric cosine"]
+    "options", ["", "--ink 0,0,255", "--size 15x20 --mode grey", "--metric manhattan"]
 )
 def test_every_method_gets_a_subfolder(options):
     run(f"images in -k 2 --method {','.join(METHODS)} --scan 2:3 -o out {options}")
@@ -58,7 +58,7 @@ def test_names_stay_text_in_a_spreadsheet(names):
     for name, new in zip(names, strange, strict=False):
         Path("in", name).rename(Path("in", new))
     Path("in/notes.txt").write_text("x")
-    assert "skipped 1 other files: notes.txt" in run("images in -k 2 -o out").out
+    assert "skipped as not images (1): notes.txt" in run("images in -k 2 -o out").out
     written = column("out/labels.csv", "file", str)
     assert {f"'{name}" for name in strange[:4]} | {strange[4]} < set(written)
     assert "purity: 100.0%" in run("images in -k 2 --labels out/labels.csv -o again").out

@@ -50,6 +50,10 @@ def test_compare_pairs_the_classes_that_look_alike():
     assert files("out") == ["dendrogram.png", "densities.png", "labels.csv", "merges.csv"]
 
 
+def test_a_pattern_that_the_shell_left():
+    assert "12 drawings of 3 classes" in run("sketches *.ndjson -k 2").out
+
+
 def test_faults_name_the_file():
     assert "flat.ndjson: too few classes" in failure("sketches flat.ndjson --compare")
     assert "flat.ndjson: too few drawings" in failure("sketches flat.ndjson -k 5")

@@ -67,5 +67,6 @@ def test_any_damage_is_declined(tmp_path):
     good = random_png(np.random.default_rng(0), "L")
     for at in range(len(good)):
         for bad in (good[:at], good[:at] + bytes([good[at] ^ 4]) + good[at + 1 :]):
-            assert decode_batch(write(tmp_path, [good, bad])) is None
-            assert decode_batch(write(tmp_path, [bad])) is None
+            paths = write(tmp_path, [good, bad])
+            assert decode_batch(paths) is None
+            assert decode_batch(paths[1:]) is None

@@ -80,7 +80,7 @@ def test_contiguous_segments_are_single_regions(mask):
 @pytest.mark.parametrize("method", ["kmeans", "ward", "ward.D"])
 @pytest.mark.parametrize("image", [REGIONS > 0, COLORS[REGIONS.clip(0, 1)]], ids=["bits", "rgb"])
 def test_two_colours_give_two_segments(image, method):
-    with pytest.warns(UserWarning, match="only 2 distinct values"):
+    with pytest.warns(UserWarning, match="fewer distinct values than k = 5, so k is 2"):
         assert_array_equal(segment(image, 5, method).labels, REGIONS > 0)
 
 

@@ -67,7 +67,7 @@ def test_demo(example, tmp_path):
     out = tmp_path / "out"
     assert (
         sorted(max(map(int, row[1:])) for row in table(out / "drawings/crosstab.csv")[1:])
-        == [9] * 4
+        == [6] * 8
     )
     assert sum(column(out / "regions/segments.csv", "china pixels")) == 273_280
     assert read(out / "overview.png").std() > 5
