@@ -92,8 +92,8 @@ def ink_mask(image: ArrayLike, color: Color = "dark", *, tolerance: int = 0) -> 
         A CSS name or code, or levels from 0 to 255. 'dark' and 'light' take every pixel below, or
         not below, middle grey.
     tolerance : int, default 0
-        How far each channel may be from the colour, out of 255. JPEG files, scans and anti-aliased
-        lines need about 100.
+        How far each channel may be from the colour, out of 255. Scans and JPEG files need some,
+        and a thin coloured line in a JPEG as much as 170.
 
     Returns
     -------

@@ -55,9 +55,9 @@ def test_the_optimal_segments_find_the_tumour(healthy):
     tumor = fc.images.read(data_path("scans/tumor.csv"))
     labels = result.predict(tumor)
     assert np.bincount(labels.ravel()).tolist() == [134784, 15977, 53071, 58081, 30439]
-    # Other bright parts are thin: only the tumour, on the left, has pixels 25 from any edge.
-    core, blobs = ndimage.label(ndimage.distance_transform_edt(labels == 4) > 25)
-    assert (blobs, core[330, 150]) == (1, 1)
+    blobs = ndimage.label(labels == 4)[0]
+    areas = np.bincount(blobs.ravel())[1:]
+    assert areas[blobs[330, 150] - 1] > 2 * np.sort(areas)[-2]  # the tumour dwarfs any other
     with pytest.raises(ValueError, match="scale"):
         result.predict(np.rint(tumor * 255).astype(np.uint8))
 
