@@ -102,6 +102,12 @@ def extensions() -> list[Extension]:
 class BuildExt(build_ext):
     """Compiles on all cores, and gives OpenMP to the one module that starts threads."""
 
+    def run(self) -> None:
+        # pip builds an editable install in a temporary folder, and so from scratch every time.
+        if self.inplace:
+            self.build_lib, self.build_temp = "build/inplace", "build/inplace-objects"
+        super().run()
+
     def build_extensions(self) -> None:
         self.parallel = self.parallel or os.cpu_count()
         compile_flags, link_flags = self.openmp_flags()
