@@ -33,6 +33,8 @@ bench: build $(call installed,bench)
 clean:
 	rm -rf build dist wheelhouse demo-output *.egg-info fastclust/_ext/*.so
 
+include .ci/platforms.mk
+
 $(VENV)/build-requirements.txt: pyproject.toml
 	test -x $(PY) || $(PYTHON) -m venv $(VENV)
 	$(PY) -c 'import sys, tomllib; \

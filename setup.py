@@ -1,6 +1,7 @@
 """Builds every src_pyx/<folder>/<name>.pyx as fastclust._ext.<name>, and the tiles once per tier.
 
 FASTCLUST_OPENMP=0 builds without OpenMP. FASTCLUST_BOUNDSCHECK=1 keeps Cython's index checks.
+FASTCLUST_STABLE_ABI=0 builds for the running Python alone.
 """
 
 import os
@@ -21,7 +22,11 @@ STAGE = Path("build", "cython-checked" if CHECKED else "cython")
 PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 SHARED = "fastclust._ext.cyutility"
-STABLE_ABI = {"define_macros": [("Py_LIMITED_API", "0x030B0000")], "py_limited_api": True}
+# Free-threaded Python has no stable ABI.
+STABLE = os.environ.get("FASTCLUST_STABLE_ABI") != "0" and not sysconfig.get_config_var(
+    "Py_GIL_DISABLED"
+)
+ABI = {"define_macros": [("Py_LIMITED_API", "0x030B0000")] * STABLE, "py_limited_api": STABLE}
 
 AVX2 = ["-mavx2", "-mfma", "-mpopcnt"]
 AVX512 = [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vpopcntdq", "vnni")]
@@ -50,14 +55,15 @@ def stage(source: Path, name: str) -> str:
 
 def extension(source: Path, name: str, flags: list[str], headers: list[Path]) -> Extension:
     # Fused multiply-adds would change the last bit of a distance from tier to tier.
-    exact = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+    exact = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+    level = ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
     return Extension(
         f"fastclust._ext.{name}",
         [stage(source, f"{name}.pyx")],
         include_dirs=[str(SOURCES / "simd"), str(SOURCES / "runtime")],
-        extra_compile_args=(["/O2", "/fp:precise"] if MSVC else exact) + flags,
-        depends=[str(header) for header in headers],
-        **STABLE_ABI,
+        extra_compile_args=(["/O2", "/fp:precise"] if MSVC else level + exact) + flags,
+        depends=[str(header) for header in (*headers, SOURCES / "simd" / "compiler.h")],
+        **ABI,
     )
 
 
@@ -80,7 +86,7 @@ def extensions() -> list[Extension]:
         if source != tiles
     ]
     # One copy of Cython's memoryview support for all modules halves the build time.
-    modules.append(Extension(SHARED, [str(STAGE / "cyutility.c")], **STABLE_ABI))
+    modules.append(Extension(SHARED, [str(STAGE / "cyutility.c")], **ABI))
     directives = {
         "language_level": 3,
         "boundscheck": CHECKED,
@@ -115,7 +121,16 @@ class BuildExt(build_ext):
             if module.name == "fastclust._ext.runtime":
                 module.extra_compile_args += compile_flags
                 module.extra_link_args += link_flags
+                module.depends.append(self.record("openmp", compile_flags))
         super().build_extensions()
+
+    def record(self, name: str, setting: object) -> str:
+        """A file whose date changes with a setting, so that an earlier build is not reused."""
+        path = Path(self.build_temp, f"{name}.txt")
+        if not path.exists() or path.read_text() != repr(setting):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(repr(setting))
+        return str(path)
 
     def openmp_flags(self) -> tuple[list[str], list[str]]:
         if MSVC:
@@ -146,5 +161,5 @@ class BuildExt(build_ext):
 setup(
     ext_modules=extensions(),
     cmdclass={"build_ext": BuildExt},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE else {},
 )

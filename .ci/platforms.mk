@@ -1,0 +1,81 @@
+# Other builds and other machines. docs/platforms.md describes each target.
+
+export FASTCLUST_DATA ?= $(abspath ../shared/data)
+
+# What the tests need beside the package.
+SUITE := tests benchmarks examples docs README.md pyproject.toml
+# Every kernel once, on every tier, against its reference.
+QUICK := tests/process/test_kernels.py
+KERNELS ?= $(QUICK) tests/distance tests/hierarchy tests/kmeans tests/quality
+PYTEST = -m pytest -q -p no:cacheprovider $(ARGS)
+
+# $(call variant,NAME,SETTINGS) builds into build/NAME, with a copy of the tests beside it.
+define variant
+$(2) $(PY) setup.py -q build --build-lib build/$(1) --build-temp build/$(1)-objects
+cd build/$(1) && rm -rf $(SUITE)
+cp -R $(SUITE) build/$(1)
+endef
+
+.PHONY: sanitize sanitize-quick test-clang test-no-openmp test-no-avx test-avx2 test-aarch64 \
+	bench-full-abi wheel test-wheel test-oldest test-git
+
+SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+# Python is not instrumented, so the runtime must load first, and before any C++ exception.
+# Python also keeps memory until exit; tests/process/test_leaks.py looks for leaks instead.
+SANITIZED = ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	UBSAN_OPTIONS=print_stacktrace=1 PYTHONMALLOC=malloc \
+	LD_PRELOAD="$(shell gcc -print-file-name=libasan.so) $(shell gcc -print-file-name=libstdc++.so.6)"
+
+sanitize: TESTS ?= tests fastclust
+sanitize-quick: TESTS ?= $(QUICK) tests/process/test_hostile_arrays.py
+sanitize sanitize-quick: $(call installed,test)
+	$(call variant,sanitize,FASTCLUST_BOUNDSCHECK=1 CC=gcc CFLAGS="$(SANITIZE)")
+	cd build/sanitize && $(SANITIZED) $(PY) $(PYTEST) --capture=sys $(TESTS)
+
+test-clang: $(call installed,test)
+	$(call variant,clang,CC=clang)
+	cd build/clang && $(PY) $(PYTEST) $(KERNELS)
+
+test-no-openmp: $(call installed,test)
+	$(call variant,no-openmp,FASTCLUST_OPENMP=0)
+	cd build/no-openmp && $(PY) -m fastclust info && $(PY) $(PYTEST) $(KERNELS)
+
+test-no-avx: CPU := Nehalem
+test-avx2: CPU := Haswell-noTSX,check=off
+test-no-avx test-avx2: build $(call installed,test)
+	qemu-x86_64 -cpu $(CPU) $$(command -v $(PY)) -m fastclust info
+	qemu-x86_64 -cpu $(CPU) $$(command -v $(PY)) $(PYTEST) $(KERNELS)
+
+ARM_ROOT ?= $(abspath build/aarch64-root)
+ARM_PYTHON := qemu-aarch64 -cpu cortex-a72 -L $(ARM_ROOT) $(ARM_ROOT)/usr/bin/python3
+
+$(ARM_ROOT)/ready: | $(call installed,test)
+	.ci/aarch64-root $(ARM_ROOT) $(PY)
+
+# Under the stable ABI, the headers of any 64-bit Linux Python will do.
+test-aarch64: $(ARM_ROOT)/ready $(call installed,test)
+	$(call variant,aarch64,_PYTHON_HOST_PLATFORM=linux-aarch64 CC=aarch64-linux-gnu-gcc)
+	cd build/aarch64 && $(ARM_PYTHON) -m fastclust info && $(ARM_PYTHON) $(PYTEST) $(KERNELS)
+
+bench-full-abi: $(call installed,bench)
+	$(call variant,full-abi,FASTCLUST_STABLE_ABI=0)
+	cd build/full-abi && $(PY) -m benchmarks $(ARGS)
+
+PYTHONS ?= python3.11 python3.12 python3.13
+WHEEL = $(abspath wheelhouse)/*.whl
+
+# `build` makes the sdist, and then the wheel from it.
+wheel: $(call installed,wheel)
+	rm -rf dist wheelhouse
+	$(PY) -m build
+	PATH="$(BIN):$$PATH" $(PY) -m auditwheel repair -w wheelhouse dist/*.whl
+	$(PY) -m abi3audit --strict wheelhouse/*.whl
+
+test-wheel: wheel
+	for python in $(PYTHONS); do .ci/check-install $$python $(WHEEL) $(ARGS) || exit; done
+
+test-oldest: wheel
+	OLDEST=1 .ci/check-install $(firstword $(PYTHONS)) $(WHEEL) $(ARGS)
+
+test-git:
+	.ci/check-install $(PYTHON) git+file://$(CURDIR) $(ARGS)
