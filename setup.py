@@ -5,6 +5,7 @@ FASTCLUST_STABLE_ABI=0 builds for the running Python alone.
 """
 
 import os
+import platform
 import shutil
 import sys
 import sysconfig
@@ -31,10 +32,16 @@ ABI = {"define_macros": [("Py_LIMITED_API", "0x030B0000")] * STABLE, "py_limited
 AVX2 = ["-mavx2", "-mfma", "-mpopcnt"]
 AVX512 = [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vpopcntdq", "vnni")]
 
+# python.org's macOS Python builds for two CPU families at once, which no SIMD tier can do.
+if PLATFORM.endswith("universal2"):
+    os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
+
 
 def tiers() -> dict[str, list[str]]:
     """Compiler flags of each SIMD tier that the target CPU family can have."""
     target = os.environ.get("ARCHFLAGS") or PLATFORM
+    if target.count("-arch") > 1:
+        return {"baseline": []}
     if "x86_64" in target or "amd64" in target:
         if MSVC:
             return {"baseline": [], "avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
@@ -95,6 +102,7 @@ def extensions() -> list[Extension]:
         "cdivision": True,
         "auto_pickle": False,
         "binding": False,
+        "show_performance_hints": False,
     }
     return cythonize(
         modules,

@@ -21,7 +21,7 @@ endef
 
 SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 # Python is not instrumented, so the runtime must load first, and before any C++ exception.
-# Python also keeps memory until exit; tests/process/test_leaks.py looks for leaks instead.
+# Python also keeps memory until exit; tests/process/test_memory.py looks for leaks instead.
 SANITIZED = ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=print_stacktrace=1 PYTHONMALLOC=malloc \
 	LD_PRELOAD="$(shell gcc -print-file-name=libasan.so) $(shell gcc -print-file-name=libstdc++.so.6)"

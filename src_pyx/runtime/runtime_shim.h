@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #ifdef _WIN32
+#define WIN32_LEAN_AND_MEAN /* the full header makes macros of plain words, such as `small` */
 #include <windows.h>
 #define FC_THREAD_LOCAL __declspec(thread)
 static inline int64_t fc_load(int64_t *p) { return InterlockedCompareExchange64(p, 0, 0); }
