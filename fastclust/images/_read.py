@@ -103,7 +103,12 @@ def decode(
 
 
 def _read_array(path: str) -> NDArray[Any]:
-    mapped = np.lib.format.open_memmap(path, mode="r")
+    try:
+        mapped = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OSError):
+        raise
+    except Exception as error:  # The header is Python source, which fails in many ways.
+        raise ValueError(f"the array's header is damaged ({error})") from error
     if mapped.ndim >= 2:
         check_area(*mapped.shape[:2])
     return np.array(as_image(mapped, "the array"))

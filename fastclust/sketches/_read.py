@@ -1,8 +1,6 @@
 """Files of drawings, as one collection."""
 
 import os
-import zipfile
-import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -107,7 +105,9 @@ def _read_points(path: Path, limit: int | None, only_recognized: bool) -> Iterat
                 if not {"xy", "offsets"} <= set(arrays):
                     raise ValueError(f"it must hold xy and offsets, but it holds {list(arrays)}.")
                 points = arrays["xy"], arrays["offsets"], arrays.get("stroke_offsets")
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except ValueError:
+            raise
+        except Exception as error:  # Damaged archives and array headers raise many types.
             raise ValueError(f"it is not a readable .npz file ({error}).") from None
     sketches = Sketches.from_points(*points, words=path.stem)
     if len(sketches):
