@@ -58,6 +58,8 @@ LARGEST_GROUP = 8
 # ties, up to this many rows and queued edges. That heap can grow with the square of the rows.
 GRAPH_TIE_ROWS = 10_000
 GRAPH_TIE_EDGES = 4_000_000
+# Ward ranks a cluster's neighbours if it has this many, and has had an eighth as many merges.
+GRAPH_HUB_DEGREE = 256
 # Values gathered at a time to measure a graph's edges.
 GRAPH_BLOCK = 1 << 18
 

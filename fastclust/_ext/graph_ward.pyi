@@ -9,5 +9,6 @@ def ward(
     weights: NDArray[np.float64],
     indptr: NDArray[np.int64],
     indices: NDArray[np.int64],
+    hub_degree: int,
     Z: NDArray[np.float64],
 ) -> bool: ...

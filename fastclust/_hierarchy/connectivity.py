@@ -139,7 +139,8 @@ def constrained_tree(
     finished = True
     if method == "ward":
         indptr, indices = graph.indptr.astype(np.int64), graph.indices.astype(np.int64)
-        finished = graph_ward.ward(X, _origin(X), weights, indptr, indices, Z)
+        hub_degree = _tuning.GRAPH_HUB_DEGREE
+        finished = graph_ward.ward(X, _origin(X), weights, indptr, indices, hub_degree, Z)
     else:
         ends = _edges(graph, by_higher=method != "single")
         lengths = _lengths(X, metric, ends)

@@ -39,7 +39,7 @@ cdef inline int64_t bits_of(double key) noexcept nogil:
 
 cdef inline Agenda new_agenda(Arena arena, Py_ssize_t capacity, double typical) except *:
     """`typical` is a guess at a large key. A bad one costs only time."""
-    cdef int detail = min(int(capacity >> 15).bit_length(), 9)
+    cdef int detail = min(int(capacity >> 12).bit_length(), 9)
     cdef int64_t count = OCTAVES << detail, lowest = bits_of(typical or 1) >> (52 - detail)
     return Agenda(
         Queue(<Entry*>arena.take(capacity, sizeof(Entry)), 0),

@@ -60,6 +60,29 @@ def test_any_graph_even_in_pieces(linkage, X, rng, density):
         )
 
 
+@examples(50)
+@given(seeds, st.sampled_from([0.03, 0.15, 0.4, 1]), st.sampled_from([2, 3, 256]), st.booleans())
+def test_ranking_the_neighbours_of_hubs_changes_nothing(rng, share, levels, weighted):
+    side, channels = rng.integers(3, 45), rng.choice([1, 3])
+    specks = rng.integers(levels, size=(side * side, channels)) - levels // 2
+    X = specks * (rng.random((side * side, 1)) < share) / rng.choice([1, 255])
+    X[: rng.integers(len(X))] += rng.choice([0, 1])
+    grid, weights = (
+        grid_to_graph(side, side),
+        rng.choice([0.5, 1, 40], len(X)) if weighted else None,
+    )
+    with patch.object(_tuning, "GRAPH_HUB_DEGREE", len(X)):
+        expected = tree(X, grid, "ward", weights)
+    for degree in (0, 8, 40):
+        with patch.object(_tuning, "GRAPH_HUB_DEGREE", degree):
+            np.testing.assert_array_equal(tree(X, grid, "ward", weights), expected)
+
+
+def test_specks_on_a_flat_background_equal_scikit_learn():
+    X = (np.random.default_rng(0).random((70 * 70, 1)) < 0.1).astype(np.uint8)
+    assert_same_fit(X, connectivity=grid_to_graph(70, 70), n_clusters=50)
+
+
 @every_linkage
 def test_part_of_a_photograph(linkage):
     X = load_sample_image("china.jpg")[100:140, 200:245].reshape(-1, 3)
