@@ -13,9 +13,11 @@ PRODUCT_COLUMNS = 32
 PRODUCT_ROWS = 256
 PRODUCT_CANCELLED_SHARE = 0.02
 
-# With a smaller share of its values stored, a sparse matrix is not made dense for a silhouette:
-# it would grow twentyfold, and scikit-learn's sparse products skip the zeros.
-SPARSE_SCORE_SHARE = 0.03
+# Whether a silhouette makes sparse rows dense. In units of one product of two stored values: what
+# a column of numbers or bits costs our tiles, and what else a pair costs scikit-learn.
+SPARSE_NUMBER_COST = 0.01
+SPARSE_BIT_COST = 0.0005
+SPARSE_PAIR_COST = 3
 
 # Below this width, setting up uint8 rows for integer products costs more than it saves.
 BYTE_KERNEL_COLUMNS = 8

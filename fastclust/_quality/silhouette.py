@@ -22,6 +22,8 @@ from fastclust._quality.inputs import (
 
 # These say how scikit-learn is to work, not what it is to compute.
 _WORKING_OPTIONS = {"n_jobs", "working_memory"}
+# What scikit-learn computes without making a sparse matrix dense.
+_SPARSE_METRICS = ("euclidean", "cityblock", "cosine")
 
 
 def _as_distances(X: Any) -> tuple[NDArray[Any], int]:
@@ -64,6 +66,15 @@ def _among(X: Any, n: int, rows: NDArray[np.int64]) -> Any:
     return among
 
 
+def _stays_sparse(X: Any, metric: str) -> bool:
+    """Whether scikit-learn's sparse kernels are quicker than our tiles over all the zeros."""
+    share = X.nnz / math.prod(X.shape)
+    # A product needs a value in both rows, a difference in either.
+    visited = share if metric == "cityblock" else share**2
+    column = _tuning.SPARSE_BIT_COST if X.dtype == bool else _tuning.SPARSE_NUMBER_COST
+    return bool(X.shape[1] * (column - visited) > _tuning.SPARSE_PAIR_COST)
+
+
 def _space(X: Any, metric: Metric, options: dict[str, Any]) -> Space | None:
     name = kernel_name(SKLEARN_ALIASES.get(metric, metric) if isinstance(metric, str) else None)
     if name is None or options.keys() - _WORKING_OPTIONS:
@@ -71,12 +82,7 @@ def _space(X: Any, metric: Metric, options: dict[str, Any]) -> Space | None:
     if name in TRUTH_METRICS or name == "dice":
         # Unlike SciPy, scikit-learn takes any non-zero value as true under dice as well.
         X = pack_bits(X)
-    elif (
-        is_sparse(X)
-        and X.dtype != bool
-        and name in ("euclidean", "cityblock", "cosine")
-        and X.nnz < _tuning.SPARSE_SCORE_SHARE * math.prod(X.shape)
-    ):
+    elif is_sparse(X) and name in _SPARSE_METRICS and _stays_sparse(X, name):
         return None
     found = spaces(name, X)
     return found[0] if found else None
@@ -93,11 +99,14 @@ def silhouettes(
         return sums.from_rows(space, clusterings)
     from sklearn import metrics
 
-    X = X.unpack() if isinstance(X, PackedBits) else X
+    if isinstance(X, PackedBits):
+        X = X.unpack()
+    elif is_sparse(X):
+        X = X.astype(np.float64, copy=False)
     values = [
         metrics.silhouette_samples(X, c.labels, metric=metric, **options) for c in clusterings
     ]
-    return np.array(values), None
+    return np.array(values, np.float64), None
 
 
 def mean_silhouettes(

@@ -170,11 +170,16 @@ def test_labels_of_any_type(rename):
 @pytest.mark.parametrize("metric", ["jaccard", "euclidean", "cosine", "chebyshev"])
 @pytest.mark.parametrize("share", [0.01, 0.3])
 def test_packed_and_sparse_input(metric, share):
-    X = np.random.default_rng(0).random((90, 400)) < share
+    X = np.random.default_rng(0).random((90, 600)) < share
     expected = metrics.silhouette_samples(X, LABELS, metric=metric)
     for held in [fc.pack_bits(X)] + [sparse.csc_matrix(X * 1.0)] * (metric != "chebyshev"):
         found = fc.silhouette_samples(held, LABELS, metric=metric)
         assert_allclose(found, expected, rtol=0, atol=1e-9)
+
+
+def test_very_sparse_rows_are_not_made_dense():
+    X = sparse.random_array((90, 100_000), density=0.001, format="csr", rng=0)
+    assert peak_bytes(lambda: fc.silhouette_score(X, LABELS, metric="cosine")) < 90 * 100_000
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ The names go in after collection, because upstream decorators look up the origin
 """
 
 from fnmatch import fnmatchcase
+from inspect import isfunction
 
 import pytest
 
@@ -37,6 +38,10 @@ class Swap:
             ours = getattr(adapters, name, None) or getattr(fastclust, name)
             swapped[id(getattr(module, name))] = ours
             setattr(module, name, ours)
+        # Some modules wrap the originals as they are imported.
+        for function in filter(isfunction, vars(module).values()):
+            for cell in function.__closure__ or ():
+                cell.cell_contents = swapped.get(id(cell.cell_contents), cell.cell_contents)
         for item in items:
             if hasattr(item, "callspec"):
                 params = item.callspec.params

@@ -15,6 +15,23 @@ class Suite(NamedTuple):
 
 
 SUITES = {
+    "scipy-distance": Suite(
+        "scipy.spatial.tests.test_distance",
+        ("pdist", "cdist"),
+        {},
+        "not (SomeDistanceFunctions or SquareForm or NumObs or IsValid)",
+    ),
+    "sklearn-scores": Suite(
+        "sklearn.metrics.cluster.tests.test_unsupervised",
+        (
+            "silhouette_score",
+            "silhouette_samples",
+            "calinski_harabasz_score",
+            "davies_bouldin_score",
+        ),
+        {},
+        "not silhouette_reduce",
+    ),
     "scipy-hierarchy": Suite(
         "scipy.cluster.tests.test_hierarchy",
         ("linkage", "ward", "cut_tree", "cophenet"),
