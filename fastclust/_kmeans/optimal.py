@@ -137,7 +137,7 @@ def kmeans_1d(x: ArrayLike, k: int, sample_weight: ArrayLike | None = None) -> K
     if not np.isfinite(distinct).all():
         check_finite(column, "x")
     if given is not None:
-        weights = np.bincount(groups, given)
+        weights = np.bincount(groups, given).astype(np.float64, copy=False)
     exponent = math.frexp(weights.max())[1]
     order = distinct.argsort()
     ranked, weights = distinct[order], np.ldexp(weights[order], -exponent)

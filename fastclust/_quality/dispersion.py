@@ -89,9 +89,8 @@ def davies_bouldin_score(X: Any, labels: ArrayLike) -> float:
 
     Parameters
     ----------
-    X : array-like or PackedBits, shape (n, d)
-    labels : array-like, shape (n,)
-        From 2 to n - 1 different values.
+    X, labels
+        As for `calinski_harabasz_score`.
 
     Returns
     -------
