@@ -149,7 +149,7 @@ cdef struct Plan:
     const char* label
     char* scratch
     Py_ssize_t panel_bytes, values_bytes, stage_bytes, scratch_bytes
-    Consumer consume
+    Consumer consume, anticipate
     void* context
 
 
@@ -209,6 +209,7 @@ cdef void run_tiles(const Plan* plan, Py_ssize_t first_row, Py_ssize_t end_row, 
     cdef char* stage = scratch + 2 * plan.values_bytes
     cdef char* panels = stage + plan.stage_bytes
     cdef Py_ssize_t row = first_row, stride = plan.tile_columns, end, feature, depth, r, p
+    cdef Tile coming
     cdef Batch batch
     while row < end_row:
         end = min(end_row, row + plan.tile_rows)
@@ -223,6 +224,9 @@ cdef void run_tiles(const Plan* plan, Py_ssize_t first_row, Py_ssize_t end_row, 
                 load_rows(plan, &batch, feature, depth, stage)
                 for p in range(ceil_div(end_column - column, PANEL)):
                     if not plan.triangle or column + (p + 1) * PANEL > r:
+                        if plan.anticipate != NULL and plan.slice == plan.depth:
+                            coming = Tile(NULL, 0, r, column + p * PANEL, batch.count, PANEL)
+                            plan.anticipate(plan.context, &coming, thread)
                         simd.multiply(plan.op, batch.start, batch.count,
                                       panels + p * plan.panel_bytes, depth,
                                       values + (r - row) * stride + p * PANEL, stride, feature > 0)
@@ -316,7 +320,7 @@ cdef int run_waves(void* context) except -1 nogil:
 
 
 cdef int for_each_tile(Operand x, Operand y, Consumer consume, void* context, int threads,
-                       bint exclusive, const char* label) except -1:
+                       bint exclusive, const char* label, Consumer anticipate=NULL) except -1:
     cdef Plan plan
     cdef Arena arena = Arena()
     plan.triangle = y is None
@@ -329,6 +333,7 @@ cdef int for_each_tile(Operand x, Operand y, Consumer consume, void* context, in
         &x.side if plan.swapped else &y.side)
     plan.op, plan.finish, plan.width, plan.exclusive = x.op, x.finish, x.width, exclusive
     plan.consume, plan.context = consume, context
+    plan.anticipate = NULL if plan.swapped else anticipate
     choose_sizes(&plan, pair_work(x))
     plan.scratch = <char*>arena.take(threads, plan.scratch_bytes)
     with nogil:

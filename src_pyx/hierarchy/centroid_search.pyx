@@ -185,7 +185,7 @@ cdef class ScanSearch(Search):
     def __init__(self, Centroids centroids, origin, double scale, double unit):
         super().__init__(centroids, origin)
         cdef Py_ssize_t room = round_up(centroids.n, PANEL)
-        self.frame, self.unit = Frame(centroids.no_shift, scale), unit
+        self.frame, self.unit = Frame(centroids.no_shift, scale, NULL), unit
         self.stride = round_up(centroids.d, PAD)
         self.panels = <float*>self.arena.take(room * centroids.d, 4)
         self.norms = <float*>self.arena.take(room, 4)

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from fastclust._ext.points cimport Points, Targets
 from fastclust._ext.runtime cimport Arena
-from fastclust._ext.totals cimport Totals
+from fastclust._ext.totals cimport MoveList, Totals
 
 
 cdef class Assigner:
@@ -21,6 +21,6 @@ cdef class Assigner:
     cdef Py_ssize_t scratch_bytes
 
     cdef int reserve(self, Py_ssize_t n_bytes) except -1
+    cdef void run_block(self, Py_ssize_t block, int thread) noexcept nogil
     cdef void follow_centers(self) noexcept nogil
-    cdef void assign_block(self, Py_ssize_t block, Py_ssize_t first, Py_ssize_t end,
-                           char* scratch) noexcept nogil
+    cdef void assign_block(self, MoveList* moves, Py_ssize_t end, char* scratch) noexcept nogil

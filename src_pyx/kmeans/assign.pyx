@@ -12,10 +12,7 @@ from fastclust._ext.tuning cimport ASSIGN_ROWS, TASK_WORK
 
 
 cdef void run_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
-    cdef Py_ssize_t size = (<Assigner>context).totals.block_rows
-    (<Assigner>context).assign_block(
-        block, block * size, min((<Assigner>context).points.n, (block + 1) * size),
-        (<Assigner>context).scratch + thread * (<Assigner>context).scratch_bytes)
+    (<Assigner>context).run_block(block, thread)
 
 
 cdef class Assigner:
@@ -59,15 +56,21 @@ cdef class Assigner:
                 moved = self.totals.apply_moves()
         return moved
 
+    cdef void run_block(self, Py_ssize_t block, int thread) noexcept nogil:
+        cdef Py_ssize_t first = block * self.totals.block_rows
+        cdef MoveList moves = MoveList(self.totals.label, first, self.totals.moves + first)
+        self.assign_block(&moves, min(self.points.n, first + self.totals.block_rows),
+                          self.scratch + thread * self.scratch_bytes)
+        self.totals.n_moves[block] = moves.end - (self.totals.moves + first)
+
     cdef void follow_centers(self) noexcept nogil:
         """Prepare for the new centres."""
 
-    cdef void assign_block(self, Py_ssize_t block, Py_ssize_t first, Py_ssize_t end,
-                           char* scratch) noexcept nogil:
+    cdef void assign_block(self, MoveList* moves, Py_ssize_t end, char* scratch) noexcept nogil:
         cdef double* spare = <double*>scratch
         cdef double* squares = spare + self.points.spare_size
         cdef int64_t index[PANEL]
-        cdef Py_ssize_t r, count
+        cdef Py_ssize_t r, count, first = moves.first
         cdef int32_t c, best
         cdef double least
         while first < end:
@@ -82,5 +85,5 @@ cdef class Assigner:
                     least = min(least, squares[c * PANEL + r])
                 if not least < INFINITY:
                     self.not_finite = True
-                relabel(self.totals, block, first + r, best)
+                relabel(moves, first + r, best)
             first += count

@@ -6,7 +6,7 @@ up its bounds. A bound is stored together with the total drift so far, so that r
 skipped need no update. Every step rounds to the safe side.
 """
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
@@ -17,8 +17,8 @@ from fastclust._ext.kernels cimport (
     root_below, rows_at, screen_error, screen_floor, select_rows,
 )
 from fastclust._ext.points cimport Points, squared_gap
-from fastclust._ext.runtime cimport ceil_div, round_up
-from fastclust._ext.totals cimport relabel
+from fastclust._ext.runtime cimport Arena, ceil_div, round_up
+from fastclust._ext.totals cimport MoveList, relabel
 from fastclust._ext.tuning cimport SPARSE_CENTERS
 
 
@@ -32,6 +32,7 @@ cdef struct Work:
     int32_t* groups
     double* exact
     int64_t* survivors
+    MoveList moves
     float norms[32]
     BestTwo best
 
@@ -40,11 +41,26 @@ cdef inline float advanced(float total, double step) noexcept nogil:
     return <float>((total + step) * 1.000001) if step else total
 
 
+cdef Frame frame_near(const double[::1] point, double scale, Arena arena) except *:
+    """Any origin near the point will do, so take one that float32 can subtract, if there is one."""
+    cdef Py_ssize_t j, d = point.shape[0]
+    cdef double* origin = <double*>arena.take(d, 8)
+    cdef float* shift = <float*>arena.take(d, 4)
+    cdef bint fits = 1e-30 < scale < 1e30
+    for j in range(d):
+        fits &= fabs(point[j] * scale) < 1e5
+    for j in range(d):
+        shift[j] = <float>(-point[j] * scale) if fits else 0
+        origin[j] = -shift[j] / scale if fits else point[j]
+    if not fits:
+        shift = NULL
+    return Frame(origin, scale, shift)
+
+
 cdef class Screened(Assigner):
     """Screens every row every time. `origin` and `scale` bring the data near the unit ball."""
 
     cdef Frame frame
-    cdef const double[::1] origin
     cdef Py_ssize_t stride
     cdef float error
     cdef float* narrowed  # the centres in the frame
@@ -58,7 +74,7 @@ cdef class Screened(Assigner):
         super().__init__(points, k)
         if points.sparse or origin.shape[0] != points.d:
             raise ValueError("Screening needs dense rows, and an origin as wide as they are.")
-        self.origin, self.frame = origin, Frame(&origin[0], scale)
+        self.frame = frame_near(origin, scale, self.arena)
         self.stride, self.error = round_up(points.d, PAD), <float>screen_error(points.d)
         self.narrowed = <float*>self.arena.take(k * self.stride, 4)
         self.center_rows = <const char**>self.arena.take(k, sizeof(char*))
@@ -125,8 +141,7 @@ cdef class Screened(Assigner):
             self.not_finite = True
         return best
 
-    cdef void compare_all(self, Work* work, Py_ssize_t block, const int64_t* rows,
-                          Py_ssize_t count) noexcept nogil:
+    cdef void compare_all(self, Work* work, const int64_t* rows, Py_ssize_t count) noexcept nogil:
         """Label up to a panel of rows. Those that were too close to call get no bounds."""
         cdef Batch batch
         cdef Py_ssize_t r
@@ -141,9 +156,12 @@ cdef class Screened(Assigner):
                 best.index[r] = self.decide(work, rows[r], work.scores + r, PANEL, NULL, self.k,
                                             work.norms[r], best.upper[r])
                 best.lower[r] = 0
-            relabel(self.totals, block, rows[r], best.index[r])
+        cdef MoveList moves = work.moves
+        for r in range(count):
+            relabel(&moves, rows[r], best.index[r])
+        work.moves = moves
 
-    cdef void compare_listed(self, Work* work, Py_ssize_t block, Py_ssize_t count) noexcept nogil:
+    cdef void compare_listed(self, Work* work, Py_ssize_t count) noexcept nogil:
         """Compare the first `count` survivors with every centre."""
         cdef Py_ssize_t size, done = 0
         cdef Batch batch
@@ -153,27 +171,27 @@ cdef class Screened(Assigner):
                 select_rows(&batch, &self.points.rows, work.survivors, done + size,
                             min(<Py_ssize_t>PANEL, count - done - size))
                 prefetch_rows(&batch, 0, 64)
-            self.compare_all(work, block, work.survivors + done, size)
+            self.compare_all(work, work.survivors + done, size)
             self.keep_bounds(work, work.survivors + done, size)
             done += size
 
     cdef void keep_bounds(self, Work* work, const int64_t* rows, Py_ssize_t count) noexcept nogil:
         """Store what `compare_all` has just learnt."""
 
-    cdef Py_ssize_t prune(self, Work* work, Py_ssize_t block, Py_ssize_t first,
-                          Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t prune(self, Work* work, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
         """List the rows that must be compared with every centre."""
         cdef Py_ssize_t row
         for row in range(first, end):
             work.survivors[row - first] = row
         return end - first
 
-    cdef void assign_block(self, Py_ssize_t block, Py_ssize_t first, Py_ssize_t end,
-                           char* scratch) noexcept nogil:
+    cdef void assign_block(self, MoveList* moves, Py_ssize_t end, char* scratch) noexcept nogil:
         cdef Work work
         self.carve(&work, scratch)
-        self.compare_listed(&work, block, Screened.prune(self, &work, block, first, end)
-                            if self.first_pass else self.prune(&work, block, first, end))
+        work.moves = moves[0]
+        self.compare_listed(&work, Screened.prune(self, &work, moves.first, end)
+                            if self.first_pass else self.prune(&work, moves.first, end))
+        moves[0] = work.moves
 
 
 cdef class OneBound(Screened):
@@ -198,8 +216,7 @@ cdef class OneBound(Screened):
             self.drift[c] = advanced(
                 self.drift[c], self.steps[c] + (second if self.steps[c] == longest else longest))
 
-    cdef Py_ssize_t prune(self, Work* work, Py_ssize_t block, Py_ssize_t first,
-                          Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t prune(self, Work* work, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
         cdef const int32_t* labels = self.totals.label
         cdef const float* margins = self.margins
         cdef const float* drift = self.drift
@@ -276,7 +293,7 @@ cdef class GroupBounds(Screened):
         return simd.open_groups(self.lowers + row * self.n_groups, self.group_drift, self.n_groups,
                                 upper, work.groups)
 
-    cdef bint compare_some(self, Work* work, Py_ssize_t block, Py_ssize_t row) noexcept nogil:
+    cdef bint compare_some(self, Work* work, Py_ssize_t row) noexcept nogil:
         """Label a row from the centres that its bounds leave. False if a panel would be faster."""
         cdef int32_t c, best, own = self.totals.label[row]
         cdef float* lowers = self.lowers + row * self.n_groups
@@ -315,12 +332,11 @@ cdef class GroupBounds(Screened):
                 g = work.which[i] if self.size == 1 else work.which[i] // <int32_t>self.size
                 bound = (root_below(scores[i] + term) + self.group_drift[g]) * <float>0.999999
                 lowers[g] = min(lowers[g], bound)
-        relabel(self.totals, block, row, best)
+        relabel(&work.moves, row, best)
         self.keep_upper(row, upper)
         return True
 
-    cdef Py_ssize_t prune(self, Work* work, Py_ssize_t block, Py_ssize_t first,
-                          Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t prune(self, Work* work, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
         cdef int64_t* rows = work.survivors
         cdef Py_ssize_t i, row, count = 0, left = 0
         cdef Batch batch
@@ -332,5 +348,5 @@ cdef class GroupBounds(Screened):
             select_rows(&batch, &self.points.rows, rows, min(i + 1, count - 1), 1)
             prefetch_rows(&batch, 0, 1024)
             rows[left] = rows[i]
-            left += not self.compare_some(work, block, rows[i])
+            left += not self.compare_some(work, rows[i])
         return left

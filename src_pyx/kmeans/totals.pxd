@@ -10,9 +10,11 @@ cdef struct Move:
     int32_t offset  # of the row in its block
     int32_t source  # the cluster it left, or -1
 
-cdef struct Block:
-    Py_ssize_t n_moves
-    char padding[56]
+cdef struct MoveList:
+    # Of the block that a thread is labelling.
+    int32_t* labels
+    Py_ssize_t first
+    Move* end
 
 
 cdef class Totals:
@@ -20,7 +22,7 @@ cdef class Totals:
     cdef Py_ssize_t k, stride, block_rows, n_blocks
     cdef int32_t* label
     cdef Move* moves  # a block's moves start at its first row
-    cdef Block* blocks
+    cdef Py_ssize_t* n_moves  # by block
     cdef double* sum
     cdef int64_t* members  # rows of positive weight; one cache line per cluster
     cdef double* stage
@@ -35,11 +37,9 @@ cdef class Totals:
                      int thread) noexcept nogil
 
 
-cdef inline void relabel(Totals totals, Py_ssize_t block, Py_ssize_t row,
-                         int32_t label) noexcept nogil:
+cdef inline void relabel(MoveList* moves, Py_ssize_t row, int32_t label) noexcept nogil:
     """At most once per row between calls of `apply_moves`."""
-    cdef Py_ssize_t first = block * totals.block_rows
-    cdef int32_t source = totals.label[row]
-    totals.moves[first + totals.blocks[block].n_moves] = Move(<int32_t>(row - first), source)
-    totals.blocks[block].n_moves += source != label
-    totals.label[row] = label
+    cdef int32_t source = moves.labels[row]
+    moves.end[0] = Move(<int32_t>(row - moves.first), source)
+    moves.end += source != label
+    moves.labels[row] = label

@@ -48,7 +48,7 @@ cdef class Totals:
         self.sum = <double*>memset(&sums[0, 0, 0], 0, 16 * k * self.stride)
         self.arena, self.threads = Arena(), max_threads()
         self.moves = <Move*>self.arena.take(points.n, sizeof(Move))
-        self.blocks = <Block*>self.arena.zeros(self.n_blocks, sizeof(Block))
+        self.n_moves = <Py_ssize_t*>self.arena.zeros(self.n_blocks, sizeof(Py_ssize_t))
         self.members = <int64_t*>self.arena.zeros(8 * k, 8)
         self.stage = <double*>self.arena.zeros(self.threads * staged * self.stride, 8)
         for r in range(self.threads * staged):
@@ -62,13 +62,11 @@ cdef class Totals:
         while job.end < self.n_blocks:
             job.first, count = job.end, 0
             while job.end < self.n_blocks and count * each < 4 * TASK_WORK:
-                count += self.blocks[job.end].n_moves
+                count += self.n_moves[job.end]
                 job.end += 1
             job.parts = <int>min(self.k, self.threads, threads_for(count * each))
             parallel_for(update_part, &job, job.parts, job.parts, NULL)
             total += count
-        for block in range(self.n_blocks):
-            self.blocks[block].n_moves = 0
         for block in range(self.k):
             if self.members[8 * block] == 0:
                 memset(self.sum + 2 * block * self.stride, 0, 16 * self.stride)
@@ -105,9 +103,9 @@ cdef class Totals:
         for block in range(first, end):
             start, at = block * self.block_rows, 0
             moves = self.moves + start
-            while at < self.blocks[block].n_moves:
+            while at < self.n_moves[block]:
                 count = 0
-                while at < self.blocks[block].n_moves and count < size:
+                while at < self.n_moves[block] and count < size:
                     rows[count], sources[count] = start + moves[at].offset, moves[at].source
                     count += ((<unsigned>sources[count] - low < share)
                               | (<unsigned>self.label[rows[count]] - low < share))

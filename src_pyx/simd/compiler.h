@@ -12,7 +12,8 @@ static __forceinline int lowest_bit(uint32_t x) { unsigned long i; _BitScanForwa
 #endif
 #else
 #define lowest_bit(x) __builtin_ctz(x)
-#define prefetch(p) __builtin_prefetch(p)
+/* The empty statement stops GCC from deleting a loop that does nothing else. */
+static inline void prefetch(const void *p) { __builtin_prefetch(p); __asm__ volatile(""); }
 #endif
 
 /* Kernels are specialised by inlining them with constant arguments. */

@@ -51,7 +51,8 @@ cdef struct Batch:
 cdef struct Frame:
     # Maps a row to (row - origin) * scale, where float32 has its full precision and range.
     const double* origin
-    double scale
+    double scale  # a power of two
+    const float* shift  # -origin * scale, if float32 holds that and the scale exactly; else NULL
 
 cdef struct BestTwo:
     # For each row of a panel: its likely nearest centre, an upper bound on the distance to it,
@@ -87,6 +88,8 @@ cdef struct Kernels:
     # multiply.pxi
     void (*multiply)(Op, const char** rows, Py_ssize_t n_rows, const void* panel,
                      Py_ssize_t depth, void* out, Py_ssize_t stride, bint resume) noexcept nogil
+    int (*next_strip)(Op, const char** rows, Py_ssize_t n_rows, const char* panel,
+                      Py_ssize_t depth, char* out, Py_ssize_t stride, bint resume) noexcept nogil
     void (*finish)(Finish, double* values, Py_ssize_t count, double row_term,
                    const double* column_terms, double width) noexcept nogil
 
@@ -207,7 +210,9 @@ cdef inline void prefetch_rows(const Batch* batch, Py_ssize_t first,
                                Py_ssize_t count) noexcept nogil:
     """Ask for some features of rows that are too scattered for the hardware to foresee."""
     cdef Py_ssize_t r, line, stride = batch.rows.column_stride
-    if 0 < stride <= 8:
+    cdef Py_ssize_t size = min(count, batch.rows.d - first) * stride
+    if 0 < stride <= 8 and size > 0:
         for r in range(batch.count):
-            for line in range((min(count, batch.rows.d - first) * stride + 63) // 64):
+            for line in range((size + 63) // 64):
                 prefetch(batch.start[r] + first * stride + 64 * line)
+            prefetch(batch.start[r] + first * stride + size - 1)

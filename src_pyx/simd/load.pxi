@@ -39,17 +39,42 @@ cdef inline void convert(const number* source, Py_ssize_t count, double mean,
     memcpy(out, values, count * sizeof(real))
 
 
+cdef inline bint convert_vectors(const number* source, Py_ssize_t count, double mean,
+                                 const float* shift, float scale, real* out) noexcept nogil:
+    """`convert` a whole row, for the common types that compilers do slowly. False if not one."""
+    cdef Py_ssize_t j = 0
+    cdef vec x
+    if count < LANES32 or not (number is uint8_t or number is float):
+        return False
+    if (real is float and shift == NULL) or (real is double and number is float):
+        return False
+    while j < count:
+        j = min(j, count - LANES32)  # the last vector may overlap
+        x = bytes_to_i32(source + j) if number is uint8_t else v_load(source + j)
+        if real is double:
+            v_store(out + j, f64_sub(i32_low_to_f64(x), v_splat_f64(mean)))
+            v_store(out + j + LANES64, f64_sub(i32_high_to_f64(x), v_splat_f64(mean)))
+        else:
+            v_store(out + j, f32_fma(i32_to_f32(x) if number is uint8_t else x,
+                                     v_splat_f32(scale), v_load(shift + j)))
+        j += LANES32
+    return True
+
+
 cdef void copy_as(const number* _kind, const Batch* batch, Copy* copy, real* out) noexcept nogil:
     cdef Py_ssize_t r, j, count = copy.count, n = batch.count
     cdef Py_ssize_t row_step = copy.row_step, feature_step = copy.feature_step
     cdef Py_ssize_t stride = batch.rows.column_stride, skip = copy.first * stride
     cdef const double* means = batch.means
     cdef const double* origin = NULL
+    cdef const float* shift = NULL
     cdef const number* source
     cdef real* target
     cdef double scale = 1, mean = 0
     if real is float:
         origin, scale = copy.frame.origin + copy.first, copy.frame.scale
+        if copy.frame.shift != NULL:
+            shift = copy.frame.shift + copy.first
     if stride != sizeof(number) or count < FEW or feature_step != 1:
         for j in range(count):
             target = out + j * feature_step
@@ -62,6 +87,8 @@ cdef void copy_as(const number* _kind, const Batch* batch, Copy* copy, real* out
         source = <const number*>(batch.start[r] + skip)
         target = out + r * row_step
         mean = means[r] if real is double and means != NULL else 0
+        if convert_vectors(source, count, mean, shift, <float>scale, target):
+            continue
         j = 0
         while j + 16 <= count:
             convert(source + j, 16, mean, origin + j if real is float else NULL, scale, target + j)
@@ -108,16 +135,16 @@ cdef inline void zip_rows(const vec* rows, vec* out, int lanes) noexcept nogil:
             out[2 * i + 1] = zip64_high(rows[i], rows[half + i])
 
 
-cdef inline void transpose(const char** rows, Py_ssize_t n_rows, Py_ssize_t count, char* panel,
+cdef inline void transpose(const char** rows, Py_ssize_t count, char* panel,
                            int size) noexcept nogil:
-    """Rows of `count` items of `size` bytes into a panel. Reads and writes whole vectors."""
+    """32 rows of `count` items of `size` bytes into a panel. Takes at least a vector of each."""
     cdef vec a[16]
     cdef vec b[16]
     cdef int i, lanes = VEC_BYTES // size
     cdef Py_ssize_t group, square, j
-    for group in range((n_rows + lanes - 1) // lanes):
+    for group in range(PANEL // lanes):
         for square in range((count + lanes - 1) // lanes):
-            j = square * lanes
+            j = max(min(square * lanes, count - lanes), 0)  # the last square may overlap
             for i in range(lanes):
                 a[i] = v_load(rows[group * lanes + i] + j * size)
             # log2(lanes) perfect shuffles transpose a square.
@@ -142,17 +169,24 @@ cdef inline void point_at(const Batch* batch, const char* first, Py_ssize_t stri
         rows[r] = first + min(r, batch.count - 1) * stride
 
 
-cdef inline void point_into(const Batch* batch, Py_ssize_t skip, const char** rows) noexcept nogil:
+cdef inline Py_ssize_t transpose_in_place(const Batch* batch, Py_ssize_t first, Py_ssize_t count,
+                                          char* panel, int size) noexcept nogil:
+    """Pack rows that need no conversion, if they are a vector long. Returns the items packed."""
+    cdef const char* rows[PANEL]
     cdef Py_ssize_t r
+    if count * size < VEC_BYTES:
+        return 0
     for r in range(PANEL):
-        rows[r] = batch.start[min(r, batch.count - 1)] + skip
+        rows[r] = batch.start[min(r, batch.count - 1)] + first * size
+    transpose(rows, count, panel, size)
+    return count
 
 
 cdef void pack_reals(const Batch* batch, Py_ssize_t first, Py_ssize_t count, const Frame* frame,
                      real* panel) noexcept nogil:
     cdef real stage[PANEL * CHUNK]
     cdef const char* rows[PANEL]
-    cdef Py_ssize_t r, step, done = 0
+    cdef Py_ssize_t step, done = 0
     cdef Py_ssize_t stride = batch.rows.column_stride
     if count < FEW or stride > 8 or stride < 0:
         if batch.count < PANEL:
@@ -160,17 +194,13 @@ cdef void pack_reals(const Batch* batch, Py_ssize_t first, Py_ssize_t count, con
         copy_rows(batch, Copy(first, count, 1, PANEL, frame), panel)
         return
     if real is double and batch.rows.kind == F64 and stride == 8 and batch.means == NULL:
-        done = count // LANES64 * LANES64
-        point_into(batch, first * 8, rows)
-        transpose(rows, PANEL, done, <char*>panel, 8)
+        transpose_in_place(batch, first, count, <char*>panel, 8)
+        return
     point_at(batch, <const char*>stage, CHUNK * sizeof(real), rows)
     while done < count:
         step = min(<Py_ssize_t>CHUNK, count - done)
-        if step % PAD:
-            for r in range(batch.count):
-                memset(&stage[r * CHUNK + step // PAD * PAD], 0, PAD * sizeof(real))
         copy_rows(batch, Copy(first + done, step, CHUNK, 1, frame), &stage[0])
-        transpose(rows, PANEL, step, <char*>(panel + done * PANEL), sizeof(real))
+        transpose(rows, step, <char*>(panel + done * PANEL), sizeof(real))
         done += step
 
 
@@ -197,20 +227,32 @@ cdef inline float sum_lanes(vec sums) noexcept nogil:
     return lanes[0] + lanes[1]
 
 
+cdef inline float one_product(const float* a, const float* b, Py_ssize_t count) noexcept nogil:
+    # Four sums, because each multiply-add must wait for the last one on the same sum.
+    cdef vec sums[4]
+    cdef Py_ssize_t j = 0
+    cdef int v
+    for v in range(4):
+        sums[v] = v_zero()
+    while j + 4 * LANES32 <= count:
+        for v in range(4):
+            sums[v] = f32_fma(v_load(a + j + v * LANES32), v_load(b + j + v * LANES32), sums[v])
+        j += 4 * LANES32
+    while j < count:
+        sums[0] = f32_fma(v_load(a + j), v_load(b + j), sums[0])
+        j += LANES32
+    return sum_lanes(f32_add(f32_add(sums[0], sums[1]), f32_add(sums[2], sums[3])))
+
+
 cdef void narrow(const Batch* batch, const Frame* frame, float* out, Py_ssize_t stride,
                  float* norms) noexcept nogil:
     """Rows in a frame, zero-padded to `stride`, a multiple of PAD; and their squared norms."""
-    cdef Py_ssize_t r, j
-    cdef vec total, x
+    cdef Py_ssize_t r
     for r in range(batch.count):
         memset(out + (r + 1) * stride - PAD, 0, PAD * sizeof(float))
     copy_rows(batch, Copy(0, batch.rows.d, stride, 1, frame), out)
     for r in range(batch.count):
-        total = v_zero()
-        for j in range(stride // LANES32):
-            x = v_load(out + r * stride + j * LANES32)
-            total = f32_fma(x, x, total)
-        norms[r] = sum_lanes(total)
+        norms[r] = one_product(out + r * stride, out + r * stride, stride)
 
 
 cdef void pack_narrow(const Batch* batch, const Frame* frame, float* panel,
@@ -260,9 +302,8 @@ cdef void pack_words(const Batch* batch, Py_ssize_t first, Py_ssize_t count,
     cdef const char* rows[PANEL]
     cdef Py_ssize_t r, step, done = 0
     if batch.rows.column_stride == 1:
-        done = min(count, batch.rows.d // 4 - first) // LANES32 * LANES32
-        point_into(batch, 4 * first, rows)
-        transpose(rows, PANEL, done, <char*>panel, 4)
+        done = transpose_in_place(batch, first, min(count, batch.rows.d // 4 - first),
+                                  <char*>panel, 4)
     if done < count:
         memset(stage, 0, sizeof(stage))
         point_at(batch, <const char*>stage, 4 * PAD, rows)
@@ -270,7 +311,7 @@ cdef void pack_words(const Batch* batch, Py_ssize_t first, Py_ssize_t count,
         step = min(<Py_ssize_t>PAD, count - done)
         for r in range(batch.count):
             copy_bytes(batch, r, first + done, step, 0, <uint8_t*>&stage[r * PAD])
-        transpose(rows, PANEL, step, <char*>(panel + done * PANEL), 4)
+        transpose(rows, step, <char*>(panel + done * PANEL), 4)
         done += step
 
 

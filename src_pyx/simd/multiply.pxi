@@ -92,24 +92,39 @@ cdef inline void strip(Op op, int height, int width, const char** rows, const ch
             first = last
 
 
-cdef inline void multiply_by(Op op, const char** rows, Py_ssize_t n_rows, const char* panel,
-                             Py_ssize_t depth, char* out, Py_ssize_t stride,
-                             bint resume) noexcept nogil:
+cdef inline int tallest_strip(Op op, const char** rows, Py_ssize_t n_rows, const char* panel,
+                              Py_ssize_t depth, char* out, Py_ssize_t stride,
+                              bint resume) noexcept nogil:
     cdef int width = min(<int>TILE_VECS, PANEL * word_size(op) // VEC_BYTES)
     cdef int height = ACCUMULATORS // width
-    cdef Py_ssize_t r = 0
-    stride *= 4 if op == SCREEN_PRODUCTS else 8
-    while r + height <= n_rows:
-        strip(op, height, width, rows + r, panel, depth, out + r * stride, stride, resume)
-        r += height
-    if height > 4 and r + 4 <= n_rows:
-        strip(op, 4, width, rows + r, panel, depth, out + r * stride, stride, resume)
-        r += 4
-    if height > 2 and r + 2 <= n_rows:
-        strip(op, 2, width, rows + r, panel, depth, out + r * stride, stride, resume)
-        r += 2
-    if r < n_rows:
-        strip(op, 1, width, rows + r, panel, depth, out + r * stride, stride, resume)
+    if n_rows >= height:
+        strip(op, height, width, rows, panel, depth, out, stride, resume)
+        return height
+    if height > 4 and n_rows >= 4:
+        strip(op, 4, width, rows, panel, depth, out, stride, resume)
+        return 4
+    if height > 2 and n_rows >= 2:
+        strip(op, 2, width, rows, panel, depth, out, stride, resume)
+        return 2
+    strip(op, 1, width, rows, panel, depth, out, stride, resume)
+    return 1
+
+
+cdef int next_strip(Op op, const char** rows, Py_ssize_t n_rows, const char* panel,
+                    Py_ssize_t depth, char* out, Py_ssize_t stride, bint resume) noexcept nogil:
+    if op == COMMON_BITS:
+        return tallest_strip(COMMON_BITS, rows, n_rows, panel, depth, out, stride, resume)
+    if op == BYTE_PRODUCTS:
+        return tallest_strip(BYTE_PRODUCTS, rows, n_rows, panel, depth, out, stride, resume)
+    if op == SQUARES:
+        return tallest_strip(SQUARES, rows, n_rows, panel, depth, out, stride, resume)
+    if op == ABSOLUTES:
+        return tallest_strip(ABSOLUTES, rows, n_rows, panel, depth, out, stride, resume)
+    if op == PRODUCTS:
+        return tallest_strip(PRODUCTS, rows, n_rows, panel, depth, out, stride, resume)
+    if op == MISMATCHES:
+        return tallest_strip(MISMATCHES, rows, n_rows, panel, depth, out, stride, resume)
+    return tallest_strip(SCREEN_PRODUCTS, rows, n_rows, panel, depth, out, stride, resume)
 
 
 cdef void multiply(Op op, const char** rows, Py_ssize_t n_rows, const void* panel,
@@ -118,21 +133,12 @@ cdef void multiply(Op op, const char** rows, Py_ssize_t n_rows, const void* pane
 
     `out` is float32 for SCREEN_PRODUCTS, else float64. With `resume` the sums go on from it.
     """
-    cdef const char* columns = <const char*>panel
-    if op == COMMON_BITS:
-        multiply_by(COMMON_BITS, rows, n_rows, columns, depth, <char*>out, stride, resume)
-    elif op == BYTE_PRODUCTS:
-        multiply_by(BYTE_PRODUCTS, rows, n_rows, columns, depth, <char*>out, stride, resume)
-    elif op == SQUARES:
-        multiply_by(SQUARES, rows, n_rows, columns, depth, <char*>out, stride, resume)
-    elif op == ABSOLUTES:
-        multiply_by(ABSOLUTES, rows, n_rows, columns, depth, <char*>out, stride, resume)
-    elif op == PRODUCTS:
-        multiply_by(PRODUCTS, rows, n_rows, columns, depth, <char*>out, stride, resume)
-    elif op == MISMATCHES:
-        multiply_by(MISMATCHES, rows, n_rows, columns, depth, <char*>out, stride, resume)
-    else:
-        multiply_by(SCREEN_PRODUCTS, rows, n_rows, columns, depth, <char*>out, stride, resume)
+    cdef Py_ssize_t r = 0
+    stride *= 4 if op == SCREEN_PRODUCTS else 8
+    while r < n_rows:
+        # Through the table: inlined here, a strip would run out of registers for its rows.
+        r += kernels.next_strip(op, rows + r, n_rows - r, <const char*>panel, depth,
+                                <char*>out + r * stride, stride, resume)
 
 
 cdef inline double distance(Finish how, double total, double a, double b,
@@ -207,5 +213,6 @@ cdef void finish(Finish how, double* values, Py_ssize_t count, double row_term,
         finish_by(YULE, values, count, row_term, terms, width)
 
 
+kernels.next_strip = next_strip
 kernels.multiply = multiply
 kernels.finish = finish

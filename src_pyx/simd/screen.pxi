@@ -73,7 +73,7 @@ cdef void screen_products(const float* row, const float* others, Py_ssize_t stri
     elif count - c == 2:
         some_products(row, others, stride, which + c, 2, out + c)
     elif count - c == 1:
-        some_products(row, others, stride, which + c, 1, out + c)
+        out[c] = one_product(row, others + which[c] * stride, stride)
 
 
 cdef Py_ssize_t open_groups(const float* bounds, const float* drift, Py_ssize_t count,

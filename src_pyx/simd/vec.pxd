@@ -43,6 +43,8 @@ cdef extern from "vec.h" nogil:
     vec count_common(vec counters, vec a, vec b)  # adds the set bits of a & b
     vec counts_to_i32(vec counters)
     vec dot_bytes(vec sums, vec u, vec s)  # adds four unsigned-by-signed byte products per lane
+    vec bytes_to_i32(const void*)  # loads one unsigned byte per lane
+    vec i32_to_f32(vec)
     vec i32_low_to_f64(vec)
     vec i32_high_to_f64(vec)
     uint64_t nonzero_bytes(vec)  # a bit per byte

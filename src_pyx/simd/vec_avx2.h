@@ -62,6 +62,8 @@ FC_INLINE vec dot_bytes(vec sum, vec u, vec s) {
     vec odd = _mm256_madd_epi16(_mm256_srli_epi16(u, 8), _mm256_srai_epi16(s, 8));
     return _mm256_add_epi32(sum, _mm256_add_epi32(even, odd));
 }
+FC_INLINE vec bytes_to_i32(const void *p) { return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)p)); }
+FC_INLINE vec i32_to_f32(vec a) { return VF(_mm256_cvtepi32_ps(a)); }
 FC_INLINE vec i32_low_to_f64(vec a) { return VD(_mm256_cvtepi32_pd(_mm256_castsi256_si128(a))); }
 FC_INLINE vec i32_high_to_f64(vec a) { return VD(_mm256_cvtepi32_pd(_mm256_extracti128_si256(a, 1))); }
 FC_INLINE uint64_t nonzero_bytes(vec a) {

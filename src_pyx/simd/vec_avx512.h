@@ -5,6 +5,11 @@ typedef __m512i vec;
 #define TILE_VECS 4
 #define COUNT_RUN (1 << 20)
 
+/* GCC copies an integer accumulator to another register and back around each intrinsic. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define FC_GCC
+#endif
+
 #define D(a) _mm512_castsi512_pd(a)
 #define F(a) _mm512_castsi512_ps(a)
 #define VD(a) _mm512_castpd_si512(a)
@@ -38,18 +43,25 @@ FC_INLINE vec f32_if_less(vec a, vec b, vec yes, vec no) {
 FC_INLINE uint32_t f32_not_above(vec a, vec b) { return _mm512_cmp_ps_mask(F(a), F(b), _CMP_NGT_UQ); }
 
 FC_INLINE vec count_common(vec sum, vec a, vec b) {
-    return _mm512_add_epi32(sum, _mm512_popcnt_epi32(_mm512_and_si512(a, b)));
+    vec count = _mm512_popcnt_epi32(_mm512_and_si512(a, b));
+#ifdef FC_GCC
+    __asm__("vpaddd %1, %0, %0" : "+v"(sum) : "v"(count));
+    return sum;
+#else
+    return _mm512_add_epi32(sum, count);
+#endif
 }
 FC_INLINE vec counts_to_i32(vec sum) { return sum; }
 FC_INLINE vec dot_bytes(vec sum, vec u, vec s) {
-#if defined(__GNUC__) && !defined(__clang__)
-    /* GCC copies the accumulator to another register and back around the intrinsic. */
+#ifdef FC_GCC
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(u), "v"(s));
     return sum;
 #else
     return _mm512_dpbusd_epi32(sum, u, s);
 #endif
 }
+FC_INLINE vec bytes_to_i32(const void *p) { return _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)p)); }
+FC_INLINE vec i32_to_f32(vec a) { return VF(_mm512_cvtepi32_ps(a)); }
 FC_INLINE vec i32_low_to_f64(vec a) { return VD(_mm512_cvtepi32_pd(_mm512_castsi512_si256(a))); }
 FC_INLINE vec i32_high_to_f64(vec a) { return VD(_mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(a, 1))); }
 FC_INLINE uint64_t nonzero_bytes(vec a) { return _mm512_test_epi8_mask(a, a); }

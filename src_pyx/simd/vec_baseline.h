@@ -58,6 +58,8 @@ FC_INLINE vec dot_bytes(vec sum, vec u, vec s) {
     }
     return two_i32(low, high);
 }
+FC_INLINE vec bytes_to_i32(const void *p) { return two_i32(((const uint8_t *)p)[0], ((const uint8_t *)p)[1]); }
+FC_INLINE vec i32_to_f32(vec a) { return two_f32((float)L(a).i32[0], (float)L(a).i32[1]); }
 FC_INLINE vec i32_low_to_f64(vec a) { return v_splat_f64(L(a).i32[0]); }
 FC_INLINE vec i32_high_to_f64(vec a) { return v_splat_f64(L(a).i32[1]); }
 FC_INLINE uint64_t nonzero_bytes(vec a) {

@@ -59,6 +59,12 @@ FC_INLINE vec dot_bytes(vec sum, vec u, vec s) {
     int16x8_t odd = vmulq_s16(vreinterpretq_s16_u16(vshrq_n_u16(us, 8)), vshrq_n_s16(ss, 8));
     return vreinterpretq_u32_s32(vpadalq_s16(vpadalq_s16(I(sum), even), odd));
 }
+FC_INLINE vec bytes_to_i32(const void *p) {
+    uint32_t four;
+    memcpy(&four, p, 4);
+    return vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(four))));
+}
+FC_INLINE vec i32_to_f32(vec a) { return VF(vcvtq_f32_s32(I(a))); }
 FC_INLINE vec i32_low_to_f64(vec a) { return VD(vcvtq_f64_s64(vmovl_s32(vget_low_s32(I(a))))); }
 FC_INLINE vec i32_high_to_f64(vec a) { return VD(vcvtq_f64_s64(vmovl_high_s32(I(a)))); }
 FC_INLINE uint64_t nonzero_bytes(vec a) {
