@@ -34,13 +34,15 @@ def allocate(
     shape: int | tuple[int, ...], dtype: DTypeLike, what: str, advice: str = ""
 ) -> NDArray[Any]:
     """``np.empty``, with a MemoryError that names the array, its size and what would fit."""
-    count = math.prod(map(int, shape)) if isinstance(shape, tuple) else int(shape)
-    n_bytes = count * np.dtype(dtype).itemsize
-    require_memory(n_bytes, what, advice)
     try:
-        return np.empty(shape, dtype)
-    except MemoryError:
-        raise _too_large(n_bytes, what, advice) from None
+        # Cheap, because the pages are only promised until they are touched.
+        array = np.empty(shape, dtype)
+    except (MemoryError, ValueError):
+        count = math.prod(map(int, shape)) if isinstance(shape, tuple) else int(shape)
+        raise _too_large(count * np.dtype(dtype).itemsize, what, advice) from None
+    if array.nbytes > _CHECKED_BYTES:
+        require_memory(array.nbytes, what, advice)
+    return array
 
 
 def is_sparse(X: object) -> bool:

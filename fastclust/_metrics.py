@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._bits import PackedBits, to_bits
-from fastclust._checks import require_memory
+from fastclust._checks import allocate, require_memory
+from fastclust._ext.bits import pack_dense
 from fastclust._ext.engine import RECIPES, Operand
-from fastclust._tuning import BYTE_KERNEL_COLUMNS
+from fastclust._tuning import BYTE_KERNEL_COLUMNS, NARROW_COLUMNS, NARROW_ROWS
 
 _SCIPY_ALIASES = {
     "jaccard": "j ja jacc",
@@ -62,6 +63,21 @@ def as_dense(X: Any) -> NDArray[Any]:
     return X
 
 
+def narrowed(X: NDArray[Any]) -> NDArray[Any]:
+    """A uint8 copy of wide rows that hold only whole numbers from 0 to 255; otherwise X.
+
+    Pixels often come as floats or int64. As bytes they give the same results several times faster.
+    """
+    n, d = X.shape
+    if X.itemsize < 4 or d < NARROW_COLUMNS or n < NARROW_ROWS:
+        return X
+    sample = X[:: n // 4]
+    if not pack_dense(sample, np.empty(sample.shape, np.uint8), True):
+        return X
+    copy = allocate(X.shape, np.uint8, "a copy of the rows as bytes")
+    return copy if pack_dense(X, copy, True) else X
+
+
 def _all_bits(matrices: tuple[Any, ...], only_binary: bool) -> list[PackedBits] | None:
     packed = []
     for X in matrices:
@@ -87,8 +103,13 @@ def spaces(metric: Any, *matrices: Any) -> list[Space] | None:
             return [Space(X.words.view(np.uint8), "bits", name, width) for X in packed]
     if name not in RECIPES["numbers"]:
         return None
-    as_bytes = kinds <= {"B", "?"} and name in RECIPES["bytes"] and width >= BYTE_KERNEL_COLUMNS
-    return [Space(as_dense(X), "bytes" if as_bytes else "numbers", name, width) for X in matrices]
+    arrays, form = [as_dense(X) for X in matrices], "numbers"
+    if name in RECIPES["bytes"] and width >= BYTE_KERNEL_COLUMNS:
+        if min(map(len, arrays)) >= NARROW_ROWS:
+            arrays = [narrowed(X) for X in arrays]
+        if all(X.dtype.char in "B?" for X in arrays):
+            form = "bytes"
+    return [Space(X, form, name, width) for X in arrays]
 
 
 def check_same_width(X: Any, Y: Any, names: str) -> None:

@@ -22,11 +22,18 @@ SPARSE_PAIR_COST = 3
 # Below this width, setting up uint8 rows for integer products costs more than it saves.
 BYTE_KERNEL_COLUMNS = 8
 
+# From this shape, pixels that come in a wider dtype are worth one pass to copy them as bytes.
+NARROW_COLUMNS = 32
+NARROW_ROWS = 256
+
 # Up to this many rows, trees have the ties of SciPy or R. This one is a documented promise.
 EXACT_TIES_ROWS = 10_000
 
 # Below this many rows, the matrix is done before a spatial search is set up.
 MATRIX_ROWS = 400
+
+# From this many rows a matrix is out of cache, and a row of it takes long enough to share.
+SHARED_MATRIX_ROWS = 3000
 
 # While ties must be exact, wider rows than this are quicker through the matrix: it computes each
 # pair once, and scanning centroids about six times.

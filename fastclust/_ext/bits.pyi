@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-def pack_dense(array: NDArray[Any], words: NDArray[np.uint32], only_binary: bool) -> bool: ...
+def pack_dense(array: NDArray[Any], out: NDArray[Any], lossless: bool) -> bool: ...
 def pack_sparse(
     indptr: NDArray[Any],
     indices: NDArray[Any],

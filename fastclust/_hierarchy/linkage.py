@@ -16,6 +16,7 @@ from fastclust._ext.cluster_matrix import ClusterMatrix, NotFiniteError
 from fastclust._ext.fold import fold
 from fastclust._ext.matrix_linkage import chain, prim
 from fastclust._ext.merges import to_linkage
+from fastclust._ext.runtime import with_team
 from fastclust._hierarchy import matrix_free
 from fastclust._hierarchy.matrix_free import Weights
 from fastclust._hierarchy.methods import R_METHODS, SCIPY_METHODS, SKLEARN_SINGLE, Method, Tree
@@ -33,7 +34,10 @@ def _on_matrix(
     y: NDArray[np.float64], n: int, method: Method, weights: Weights, rows: Any = None
 ) -> Tree:
     try:
-        merges = method.on_matrix(ClusterMatrix(y, n, method.rule, method.squared, weights))
+        matrix = ClusterMatrix(y, n, method.rule, method.squared, weights)
+        merges = with_team(
+            len(y) if n >= _tuning.SHARED_MATRIX_ROWS else 0, method.on_matrix, matrix
+        )
     except NotFiniteError as error:
         i, j, value = error.args
         i, j = (i, j) if rows is None else (rows[i], rows[j])
@@ -120,7 +124,8 @@ def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> N
 
     tree = None
     if name is not None and rows is not None:
-        tree = _without_matrix(space, rows, weights, name, span, strict)
+        job = space, rows, weights, name, span, strict
+        tree = with_team(0 if space.width == 1 else 500 * len(rows), _without_matrix, *job)
     if tree is None:
         m = n if rows is None else len(rows)
         _require_matrix(m)

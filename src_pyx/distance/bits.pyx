@@ -1,9 +1,9 @@
-"""Packing rows into bits: 32 to a word, lowest bit first, zeros in the padding."""
+"""Packing rows into bytes, or into bits: 32 to a word, lowest first, zeros in the padding."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from fastclust._ext.dispatch cimport simd
-from fastclust._ext.kernels cimport Rows, rows_of
+from fastclust._ext.kernels cimport U8, Rows, rows_of
 from fastclust._ext.runtime cimport Arena, ceil_div, parallel_for, threads_for
 
 ctypedef fused index_t:
@@ -12,33 +12,44 @@ ctypedef fused index_t:
 
 cdef struct Packing:
     Rows rows
-    uint32_t* words
-    Py_ssize_t step
-    bint only_binary
+    uint8_t* out
+    Py_ssize_t out_stride, step
+    bint to_bytes, lossless
     bint* refused  # per thread
 
 
 cdef void pack_some(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef Packing* job = <Packing*>context
-    cdef Py_ssize_t row, width = ceil_div(job.rows.d, 32)
+    cdef Py_ssize_t row
+    cdef uint8_t* out
+    cdef bint kept
     if job.refused[thread]:
         return
     for row in range(task * job.step, min(job.rows.n, (task + 1) * job.step)):
-        if not simd.to_bits(&job.rows, row, job.words + row * width) and job.only_binary:
+        out = job.out + row * job.out_stride
+        kept = (simd.to_bytes(&job.rows, row, out) if job.to_bytes
+                else simd.to_bits(&job.rows, row, <uint32_t*>out))
+        if job.lossless and not kept:
             job.refused[thread] = True
             return
 
 
-def pack_dense(array, uint32_t[:, ::1] words, bint only_binary):
-    """Fill `words`. With `only_binary`, stop and return False at a value other than 0 or 1."""
+def pack_dense(array, out, bint lossless):
+    """Fill `out`: uint32 with bits, or uint8 with the values.
+
+    With `lossless`, stop and return False at a value that it cannot hold.
+    """
     cdef Packing job
     cdef Arena arena = Arena()
+    cdef Rows target = rows_of(out)
     job.rows = rows_of(array)
     if job.rows.n == 0 or job.rows.d == 0:
         return True
     cdef double work = 10 + job.rows.d * (0.04 if job.rows.column_stride == 1 else 0.4)
     cdef int threads = threads_for(job.rows.n * work)
-    job.words, job.only_binary, job.step = &words[0, 0], only_binary, 1 + <int>(50000 / work)
+    job.out, job.out_stride, job.to_bytes = <uint8_t*>target.data, target.row_stride, (
+        target.kind == U8)
+    job.lossless, job.step = lossless, 1 + <int>(50000 / work)
     job.refused = <bint*>arena.zeros(threads, sizeof(bint))
     with nogil:
         parallel_for(pack_some, &job, ceil_div(job.rows.n, job.step), threads, NULL)

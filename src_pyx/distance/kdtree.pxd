@@ -31,6 +31,7 @@ cdef class KDTree:
     cdef int64_t* rows
     cdef readonly object points, order  # those two as arrays: points == X[order]
     cdef double* boxes  # per node, d minima and then d maxima
+    cdef bint moved  # boxes may overlap
     cdef Tag* tags
     cdef Tag* node_tags
 

@@ -129,6 +129,17 @@ cdef inline bint reaches(const Query* query, Tag tag, double squared) noexcept n
     return squared <= query.limit * (query.lightness + tag.lightness) and tag.group != query.group
 
 
+cdef inline bint encloses(KDTree tree, const Query* query, Py_ssize_t node,
+                          Py_ssize_t d) noexcept nogil:
+    """Whether everything outside the box that holds the query is out of its reach."""
+    cdef const double* box = tree.boxes + node * 2 * d
+    cdef double room = INFINITY
+    cdef Py_ssize_t j
+    for j in range(d):
+        room = min(room, min(query.point[j] - box[j], box[d + j] - query.point[j]))
+    return room * room > query.limit * (query.lightness + tree.node_tags[1].lightness)
+
+
 cdef inline void walk(KDTree tree, Query* query, Py_ssize_t start, Py_ssize_t d) noexcept nogil:
     """Search node `start`, then the sibling of each of its ancestors, nearer children first."""
     cdef Py_ssize_t nodes[64]
@@ -161,7 +172,7 @@ cdef inline void walk(KDTree tree, Query* query, Py_ssize_t start, Py_ssize_t d)
                     squared += gap * gap
                 if reaches(query, tree.tags[p], squared):
                     query.take(query, p, squared)
-        if start == 1:
+        if start == 1 or (not tree.moved and encloses(tree, query, start, d)):
             return
         node, start = start ^ 1, start // 2
 
@@ -270,6 +281,7 @@ cdef class KDTree:
         cdef Py_ssize_t j, d = self.d, node = leaf_of(self, position)
         cdef double* box
         cdef bint grown = True
+        self.moved = True
         memcpy(self.coordinates + position * d, point, 8 * d)
         while node and grown:
             box, grown = self.boxes + node * 2 * d, False

@@ -73,20 +73,39 @@ cdef class Search:
         """Follow a merge."""
 
 
+cdef enum:
+    PENDING = 16
+
 cdef struct TreeQuery:
     Query query
     void* search
-    double runner_up, slack
+    const Tag* tags
+    double runner_up
+    double slack  # the most by which rounded coordinates change the root of a cost
     double* spare
+    # Most candidates are soon beaten, so their exact costs are put off.
+    Py_ssize_t n_pending
+    int64_t pending[PENDING]
+    double rough_costs[PENDING]
 
 
-cdef void take_cluster(Query* query, Py_ssize_t position, double _squared) noexcept nogil:
+cdef void weigh_pending(TreeQuery* own) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(own.n_pending):
+        if own.rough_costs[i] <= own.query.limit:
+            improves(<Search>own.search, own.query.group, own.pending[i], &own.runner_up, own.spare)
+    own.n_pending = 0
+
+
+cdef void take_cluster(Query* query, Py_ssize_t position, double squared) noexcept nogil:
     cdef TreeQuery* own = <TreeQuery*>query
-    cdef Py_ssize_t other = (<TreeSearch>own.search).tree.tags[position].group
-    cdef double reach
-    if improves(<Search>own.search, query.group, other, &own.runner_up, own.spare):
-        reach = sqrt((<Search>own.search).nearest[query.group].cost) + own.slack
-        query.limit = reach * reach * tie_margin()
+    cdef double cost = squared / (query.lightness + own.tags[position].lightness)
+    cdef double reach = sqrt(cost) + 2 * own.slack
+    query.limit = min(query.limit, reach * reach * tie_margin() + 1e-300)
+    own.pending[own.n_pending], own.rough_costs[own.n_pending] = own.tags[position].group, cost
+    own.n_pending += 1
+    if own.n_pending == PENDING:
+        weigh_pending(own)
 
 
 cdef void search_tree(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -145,11 +164,15 @@ cdef class TreeSearch(Search):
         cdef double size = 0, lightness = self.centroids.clusters[slot].lightness
         for j in range(self.tree.d):
             size += fabs(point[j])
-        cdef TreeQuery own = TreeQuery(
-            Query(point, INFINITY, lightness, slot, take_cluster), <void*>self, INFINITY,
-            4 * DBL_EPSILON * size / sqrt(lightness), self.spare + thread * self.spare_stride)
+        cdef TreeQuery own
+        own.query = Query(point, INFINITY, lightness, slot, take_cluster)
+        own.search, own.tags = <void*>self, self.tree.tags
+        own.runner_up, own.n_pending = INFINITY, 0
+        own.slack = 4 * DBL_EPSILON * size / sqrt(lightness)
+        own.spare = self.spare + thread * self.spare_stride
         self.nearest[slot].cost = INFINITY
         self.tree.search(&own.query, position)
+        weigh_pending(&own)
         if nearly_tied(own.runner_up, self.nearest[slot].cost):
             self.near_tie = True
 

@@ -39,9 +39,9 @@ cdef class Centroids:
 cdef inline const double* anchor(Centroids c, Py_ssize_t slot, double* spare) noexcept nogil:
     """The slot's own row as float64, converted into `spare` if need be."""
     cdef Batch batch
-    if c.index == NULL and c.rows.kind == F64 and c.rows.column_stride == 8:
-        return <const double*>(c.rows.data + slot * c.rows.row_stride)
     select_rows(&batch, &c.rows, c.index, slot, 1)
+    if c.rows.kind == F64 and c.rows.column_stride == 8:
+        return <const double*>batch.start[0]
     simd.widen(&batch, 0, c.d, spare, c.d)
     return spare
 

@@ -28,8 +28,7 @@ cdef class ClusterMatrix:
 
     cdef int add_rows(self) except -1
     cdef double* new_row(self) except NULL nogil
-    cdef int read_leaves(self, Py_ssize_t x, Py_ssize_t first, double* row) except -1 nogil
-    cdef void read_merged(self, Py_ssize_t x, int64_t since, double* row) noexcept nogil
+    cdef int read(self, Py_ssize_t x, Py_ssize_t first, int64_t since, double* row) except -1 nogil
     cdef double* row(self, Py_ssize_t x) except NULL nogil
     cdef void forget(self, Py_ssize_t x) noexcept nogil
     cdef double between(self, Py_ssize_t x, Py_ssize_t y) noexcept nogil

@@ -12,8 +12,8 @@ from fastclust._ext cimport kernels as K
 from fastclust._ext.dispatch cimport simd
 from fastclust._ext.engine cimport row_offset
 from fastclust._ext.kernels cimport prefetch
-from fastclust._ext.runtime cimport round_up
-from fastclust._ext.tuning cimport CHAIN_ROWS, PREFETCH_AHEAD
+from fastclust._ext.runtime cimport ceil_div, parallel_for, round_up, threads_for
+from fastclust._ext.tuning cimport CHAIN_ROWS, PREFETCH_AHEAD, READ_STEP
 
 RULES = {
     "single": K.SINGLE,
@@ -61,6 +61,60 @@ cdef inline double adjusted(ClusterMatrix m, double value, Py_ssize_t x,
     return value
 
 
+cdef struct Reading:
+    void* matrix
+    Py_ssize_t x
+    double* row
+    Py_ssize_t first_leaf, leaf_tasks, first_merged
+    bint not_finite
+
+
+cdef inline bint read_leaves(ClusterMatrix m, Py_ssize_t x, const int64_t* leaves,
+                             Py_ssize_t count, double* row) noexcept nogil:
+    """Returns whether the distances are all finite."""
+    cdef const double* condensed = &m.condensed[0]
+    cdef Py_ssize_t i, n = m.n, start = row_offset(n, x), above = rank_in(leaves, count, x)
+    cdef bint finite = True
+    cdef double value
+    for i in range(above):
+        prefetch(condensed + (row_offset(n, leaves[min(i + PREFETCH_AHEAD, above - 1)]) + x))
+        value = row[leaves[i]] = condensed[row_offset(n, leaves[i]) + x]
+        finite &= fabs(value) < INFINITY
+    if above < count and leaves[above] == x:
+        row[x] = 0
+        above += 1
+    for i in range(above, count):
+        value = row[leaves[i]] = condensed[start + leaves[i]]
+        finite &= fabs(value) < INFINITY
+    if m.squared or m.rescaled:
+        for i in range(count):
+            row[leaves[i]] = adjusted(m, row[leaves[i]], x, leaves[i])
+    return finite
+
+
+cdef inline void read_merged(double** rows, Py_ssize_t x, const int64_t* merged,
+                             Py_ssize_t count, double* row) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        prefetch(rows[merged[min(i + PREFETCH_AHEAD, count - 1)]] + x)
+        row[merged[i]] = rows[merged[i]][x]
+
+
+cdef inline void read_part(ClusterMatrix m, Reading* job, Py_ssize_t task) noexcept nogil:
+    cdef Py_ssize_t first = job.first_leaf + task * READ_STEP
+    if task >= job.leaf_tasks:
+        first = job.first_merged + (task - job.leaf_tasks) * READ_STEP
+        read_merged(m.rows, job.x, m.merged + first, min(<Py_ssize_t>READ_STEP, m.n_merged - first),
+                    job.row)
+    elif not read_leaves(m, job.x, m.leaves + first, min(<Py_ssize_t>READ_STEP, m.n_leaves - first),
+                         job.row):
+        job.not_finite = True
+
+
+cdef void read_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    read_part(<ClusterMatrix>(<Reading*>context).matrix, <Reading*>context, task)
+
+
 cdef class ClusterMatrix:
     def __init__(self, const double[::1] condensed, Py_ssize_t n, str rule, bint squared,
                  const double[::1] weights):
@@ -93,47 +147,35 @@ cdef class ClusterMatrix:
         self.n_spare -= 1
         return self.spare_rows[self.n_spare]
 
-    cdef int read_leaves(self, Py_ssize_t x, Py_ssize_t first, double* row) except -1 nogil:
-        """Copy leaf x's distances to the live leaves from slot `first`, checking them."""
-        cdef const double* condensed = &self.condensed[0]
-        cdef const int64_t* leaves = self.leaves
-        cdef Py_ssize_t i, y, n = self.n, start = row_offset(n, x), count = self.n_leaves
-        cdef Py_ssize_t low = rank_in(leaves, count, first), own = rank_in(leaves, count, x)
-        cdef bint finite = True
-        cdef double value
-        for i in range(low, own):
-            prefetch(condensed + (row_offset(n, leaves[min(i + PREFETCH_AHEAD, own - 1)]) + x))
-            value = row[leaves[i]] = condensed[row_offset(n, leaves[i]) + x]
-            finite &= fabs(value) < INFINITY
-        for i in range(own + 1, count):
-            value = row[leaves[i]] = condensed[start + leaves[i]]
-            finite &= fabs(value) < INFINITY
-        row[x] = 0
-        if not finite or self.squared or self.rescaled:
-            for i in range(low, count):
-                y = leaves[i]
-                if not fabs(row[y]) < INFINITY:
+    cdef int read(self, Py_ssize_t x, Py_ssize_t first, int64_t since,
+                  double* row) except -1 nogil:
+        """Copy x's distances to the live leaves from slot `first`, and to the merged clusters
+        born after merge `since`. Nearly every one is a cache miss, so threads share them."""
+        cdef Reading job = Reading(<void*>self, x, row, rank_in(self.leaves, self.n_leaves, first),
+                                   0, self.n_merged, False)
+        cdef Py_ssize_t i, y, tasks
+        job.leaf_tasks = ceil_div(self.n_leaves - job.first_leaf, READ_STEP)
+        if since == 0:
+            job.first_merged = 0
+        while job.first_merged and self.born[self.merged[job.first_merged - 1]] > since:
+            job.first_merged -= 1
+        tasks = job.leaf_tasks + ceil_div(self.n_merged - job.first_merged, READ_STEP)
+        parallel_for(read_some, &job, tasks, threads_for(4.0 * READ_STEP * (tasks - 1)), NULL)
+        if job.not_finite:
+            for i in range(job.first_leaf, self.n_leaves):
+                y = self.leaves[i]
+                if y != x and not fabs(entry(self, x, y)) < INFINITY:
                     with gil:
-                        raise NotFiniteError(min(x, y), max(x, y), row[y])
-                row[y] = adjusted(self, row[y], x, y)
+                        raise NotFiniteError(min(x, y), max(x, y), entry(self, x, y))
         return 0
-
-    cdef void read_merged(self, Py_ssize_t x, int64_t since, double* row) noexcept nogil:
-        """Copy x's distances to the clusters born after merge `since`."""
-        cdef const int64_t* merged = self.merged
-        cdef double** rows = self.rows
-        cdef Py_ssize_t i = self.n_merged - 1
-        while i >= 0 and self.born[merged[i]] > since:
-            prefetch(rows[merged[max(i - PREFETCH_AHEAD, 0)]] + x)
-            row[merged[i]] = rows[merged[i]][x]
-            i -= 1
 
     cdef double* row(self, Py_ssize_t x) except NULL nogil:
         """The distances from x by slot. Dead slots, and x's own, hold anything."""
         if self.rows[x] == NULL:
-            self.rows[x], self.seen[x] = self.new_row(), 0
-            self.read_leaves(x, 0, self.rows[x])
-        self.read_merged(x, self.seen[x], self.rows[x])
+            self.rows[x] = self.new_row()
+            self.read(x, 0, 0, self.rows[x])
+        elif self.seen[x] < self.n_merges:
+            self.read(x, self.n, self.seen[x], self.rows[x])
         self.seen[x] = self.n_merges
         return self.rows[x]
 
@@ -156,8 +198,7 @@ cdef class ClusterMatrix:
         else:
             row = self.new_row()
             self.n_spare += 1
-            self.read_leaves(x, x, row)
-            self.read_merged(x, 0, row)
+            self.read(x, x, 0, row)
         cdef Py_ssize_t y = simd.argmin(row + x + 1, self.mask + x + 1, self.n - x - 1)
         distance[0] = INFINITY if y < 0 else row[x + 1 + y]
         return -1 if y < 0 else x + 1 + y

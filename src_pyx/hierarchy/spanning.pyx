@@ -22,7 +22,7 @@ cdef enum:
 
 cdef struct Edge:
     double length
-    int64_t row, other
+    int64_t row  # the other end is at the row's cursor
 
 cdef struct Foreign:
     Query query
@@ -46,6 +46,12 @@ cdef void search_some(void* context, Py_ssize_t task, int _thread) noexcept nogi
                                 min(<Py_ssize_t>STEP, job.count - task * STEP))
 
 
+cdef void advance_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(task * STEP, min((<Forest>context).n, (task + 1) * STEP)):
+        (<Forest>context).advance(row)
+
+
 cdef class Forest:
     """Starts from each row's nearest rows, nearest first. Unused places hold no valid index."""
 
@@ -53,6 +59,7 @@ cdef class Forest:
     cdef int64_t[:, ::1] indices
     cdef int64_t[::1] component
     cdef int64_t* cursor
+    cdef double* offers  # the distance at the cursor
     cdef int64_t* parent
     cdef Edge* shortest  # by component
     cdef Py_ssize_t n, k
@@ -68,27 +75,37 @@ cdef class Forest:
         self.n_components, self.merges, self.arena = self.n, Merges(self.n), Arena()
         self.component = self.components = np.arange(self.n, dtype=np.int64)
         self.cursor = <int64_t*>self.arena.zeros(self.n, 8)
+        self.offers = <double*>self.arena.take(self.n, 8)
         self.parent = <int64_t*>self.arena.take(self.n, 8)
         self.shortest = <Edge*>self.arena.take(self.n, sizeof(Edge))
         for row in range(self.n):
-            self.parent[row], self.shortest[row] = row, Edge(INFINITY, -1, -1)
+            self.parent[row], self.shortest[row] = row, Edge(INFINITY, -1)
 
-    cdef inline void propose(self, Py_ssize_t row) noexcept nogil:
+    cdef inline void advance(self, Py_ssize_t row) noexcept nogil:
+        """Pass over the neighbours that have joined the row's component."""
         cdef Py_ssize_t other, at = self.cursor[row], own = self.component[row]
         while at < self.k:
             other = self.indices[row, at]
             if other < self.n and self.component[other] != own:
-                if self.distances[row, at] < self.shortest[own].length:
-                    self.shortest[own] = Edge(self.distances[row, at], row, other)
                 break
             at += 1
         self.cursor[row] = at
+        self.offers[row] = self.distances[row, at] if at < self.k else INFINITY
+
+    cdef inline void propose(self, Py_ssize_t row) noexcept nogil:
+        cdef Edge* shortest = self.shortest + self.component[row]
+        cdef Edge best = shortest[0]
+        best.row = row if self.offers[row] < best.length else best.row
+        best.length = min(best.length, self.offers[row])
+        shortest[0] = best
 
     def unsettled(self):
         """Start a round. Returns the rows that need searching for."""
         cdef int64_t[::1] rows = allocate(self.n, np.int64, "the spanning tree")
         cdef Py_ssize_t row, count = 0
         with nogil:
+            parallel_for(advance_some, <void*>self, ceil_div(self.n, STEP),
+                         threads_for(5.0 * self.n), NULL)
             for row in range(self.n):
                 self.propose(row)
             for row in range(self.n):
@@ -103,6 +120,7 @@ cdef class Forest:
         self.distances.base[rows.base], self.indices.base[rows.base] = distances, indices
         for i in range(rows.shape[0]):
             self.cursor[rows[i]] = 0
+            self.advance(rows[i])
             self.propose(rows[i])
 
     def refill_from(self, KDTree tree, const int64_t[::1] rows):
@@ -136,21 +154,23 @@ cdef class Forest:
             self.distances[row, last] = bound = found.query.limit
             if found.position >= 0:
                 self.indices[row, last], self.cursor[row] = found.position, last
+                self.offers[row] = bound
 
     def join(self):
         """End a round. Edges that would close a cycle are all of one length, so any may go."""
-        cdef Py_ssize_t row, a, b, before = self.n_components
+        cdef Py_ssize_t row, other, a, b, before = self.n_components
         cdef Edge edge
         with nogil:
             for row in range(self.n):
                 if self.component[row] != row or self.shortest[row].row < 0:
                     continue
                 edge = self.shortest[row]
-                self.shortest[row] = Edge(INFINITY, -1, -1)
-                a, b = find_root(self.parent, row), find_root(self.parent, edge.other)
+                self.shortest[row] = Edge(INFINITY, -1)
+                other = self.indices[edge.row, self.cursor[edge.row]]
+                a, b = find_root(self.parent, row), find_root(self.parent, other)
                 if a != b:
                     self.parent[max(a, b)] = min(a, b)
-                    add_merge(self.merges, edge.row, edge.other, edge.length)
+                    add_merge(self.merges, edge.row, other, edge.length)
                     self.n_components -= 1
             for row in range(self.n):
                 self.component[row] = self.parent[row] = self.parent[self.parent[row]]

@@ -27,6 +27,7 @@ cdef struct Work:
     float* panel
     float* scores  # k x 32: with the row's own term, lower bounds on squared distances
     float* row
+    float* limits  # by row of the block
     float* listed  # the scores of the centres in `which`
     int32_t* which
     int32_t* groups
@@ -81,7 +82,7 @@ cdef class Screened(Assigner):
         self.terms, self.steps = <float*>self.arena.take(k, 4), <double*>self.arena.zeros(k, 8)
         for c in range(k):
             self.center_rows[c] = <const char*>(self.narrowed + c * self.stride)
-        self.reserve(4 * (PANEL + 3) * (self.stride + k + 1) + 8 * self.totals.block_rows)
+        self.reserve(4 * (PANEL + 3) * (self.stride + k + 1) + 12 * self.totals.block_rows)
 
     cdef void carve(self, Work* work, char* scratch) noexcept nogil:
         work.panel = <float*>scratch
@@ -89,7 +90,8 @@ cdef class Screened(Assigner):
         work.row = work.scores + PANEL * self.k
         work.exact = <double*>(work.row + self.stride)
         work.survivors = <int64_t*>(work.exact + self.stride)
-        work.listed = <float*>(work.survivors + self.totals.block_rows)
+        work.limits = <float*>(work.survivors + self.totals.block_rows)
+        work.listed = work.limits + self.totals.block_rows
         work.which = <int32_t*>(work.listed + self.k + 1)
         work.groups = work.which + self.k + 1
 
@@ -288,11 +290,6 @@ cdef class GroupBounds(Screened):
                 self.group_drift, self.n_groups, self.lowers + rows[r] * self.n_groups)
             self.keep_upper(rows[r], work.best.upper[r])
 
-    cdef inline Py_ssize_t list_groups(self, Work* work, Py_ssize_t row,
-                                       float upper) noexcept nogil:
-        return simd.open_groups(self.lowers + row * self.n_groups, self.group_drift, self.n_groups,
-                                upper, work.groups)
-
     cdef bint compare_some(self, Work* work, Py_ssize_t row) noexcept nogil:
         """Label a row from the centres that its bounds leave. False if a panel would be faster."""
         cdef int32_t c, best, own = self.totals.label[row]
@@ -308,7 +305,7 @@ cdef class GroupBounds(Screened):
         simd.screen_products(work.row, self.narrowed, self.stride, work.which, 1, scores)
         scores[0] = self.terms[own] - 2 * scores[0]
         upper = root_above(scores[0] + term, norm + self.terms[own], self.error)
-        n_open = self.list_groups(work, row, upper)
+        n_open = simd.open_groups(lowers, self.group_drift, self.n_groups, upper, work.groups)
         if upper == INFINITY or n_open * self.size > SPARSE_CENTERS + self.k // 3:
             return False
         for i in range(n_open):
@@ -338,12 +335,12 @@ cdef class GroupBounds(Screened):
 
     cdef Py_ssize_t prune(self, Work* work, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
         cdef int64_t* rows = work.survivors
-        cdef Py_ssize_t i, row, count = 0, left = 0
+        cdef Py_ssize_t i, row, count, left = 0
         cdef Batch batch
         for row in range(first, end):
-            rows[count] = row
-            count += self.list_groups(
-                work, row, self.uppers[row] + self.drift[self.totals.label[row]]) > 0
+            work.limits[row - first] = self.uppers[row] + self.drift[self.totals.label[row]]
+        count = simd.open_rows(self.lowers, self.group_drift, self.n_groups, work.limits, first,
+                               end, rows)
         for i in range(count):
             select_rows(&batch, &self.points.rows, rows, min(i + 1, count - 1), 1)
             prefetch_rows(&batch, 0, 1024)

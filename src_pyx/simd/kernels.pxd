@@ -3,7 +3,7 @@
 # A panel holds 32 rows feature by feature, so that each SIMD lane has a row of its own.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 
 cdef extern from "compiler.h" nogil:
@@ -81,6 +81,7 @@ cdef struct Kernels:
 
     # summaries.pxi
     bint (*to_bits)(const Rows*, Py_ssize_t row, uint32_t* words) noexcept nogil
+    bint (*to_bytes)(const Rows*, Py_ssize_t row, uint8_t* out) noexcept nogil
     void (*count_bits)(const Batch*, double* counts) noexcept nogil
     void (*sum_bytes)(const Batch*, double* squares, double* sums) noexcept nogil
     void (*sum_floats)(const Batch*, bint squared, double* sums) noexcept nogil
@@ -117,6 +118,9 @@ cdef struct Kernels:
                             const int32_t* which, Py_ssize_t count, float* out) noexcept nogil
     Py_ssize_t (*open_groups)(const float* bounds, const float* drift, Py_ssize_t count,
                               float limit, int32_t* out) noexcept nogil
+    Py_ssize_t (*open_rows)(const float* bounds, const float* drift, Py_ssize_t count,
+                            const float* limits, Py_ssize_t first, Py_ssize_t end,
+                            int64_t* out) noexcept nogil
     void (*lower_bounds)(const float* squares, float term, const float* drift, Py_ssize_t count,
                          float* out) noexcept nogil
     bint (*screen_costs)(const float* products, const Probe* probes, Py_ssize_t n_probes,

@@ -44,9 +44,8 @@ cdef inline bint convert_vectors(const number* source, Py_ssize_t count, double 
     """`convert` a whole row, for the common types that compilers do slowly. False if not one."""
     cdef Py_ssize_t j = 0
     cdef vec x
-    if count < LANES32 or not (number is uint8_t or number is float):
-        return False
-    if (real is float and shift == NULL) or (real is double and number is float):
+    cdef bint common = number is uint8_t or (number is float and real is float)
+    if not common or count < LANES32 or (real is float and shift == NULL):
         return False
     while j < count:
         j = min(j, count - LANES32)  # the last vector may overlap

@@ -76,20 +76,41 @@ cdef void screen_products(const float* row, const float* others, Py_ssize_t stri
         out[c] = one_product(row, others + which[c] * stride, stride)
 
 
+cdef inline uint32_t open_mask(const float* bounds, const float* drift, Py_ssize_t count,
+                               float limit) noexcept nogil:
+    """Of the next `count` groups, or a vector's worth: whose bound is not above drift + limit."""
+    return f32_not_above(v_load(bounds), f32_add(v_load(drift), v_splat_f32(limit))) & (
+        (1u << min(count, <Py_ssize_t>LANES32)) - 1)
+
+
 cdef Py_ssize_t open_groups(const float* bounds, const float* drift, Py_ssize_t count,
                             float limit, int32_t* out) noexcept nogil:
-    """List the groups whose bound is not above drift + limit. Reads whole vectors."""
+    """List one row's open groups."""
     cdef Py_ssize_t g = 0, found = 0
     cdef uint32_t mask
     while g < count:
-        mask = f32_not_above(v_load(bounds + g), f32_add(v_load(drift + g), v_splat_f32(limit)))
-        if count - g < LANES32:
-            mask &= (1u << (count - g)) - 1
+        mask = open_mask(bounds + g, drift + g, count - g, limit)
         while mask:
             out[found] = <int32_t>g + lowest_bit(mask)
             found += 1
             mask &= mask - 1
         g += LANES32
+    return found
+
+
+cdef Py_ssize_t open_rows(const float* bounds, const float* drift, Py_ssize_t count,
+                          const float* limits, Py_ssize_t first, Py_ssize_t end,
+                          int64_t* out) noexcept nogil:
+    """List the rows that have an open group. `limits` starts at row `first`."""
+    cdef Py_ssize_t g, row, found = 0
+    cdef uint32_t mask
+    for row in range(first, end):
+        g = mask = 0
+        while g < count:
+            mask |= open_mask(bounds + row * count + g, drift + g, count - g, limits[row - first])
+            g += LANES32
+        out[found] = row
+        found += mask != 0
     return found
 
 
@@ -126,5 +147,6 @@ cdef bint screen_costs(const float* products, const Probe* probes, Py_ssize_t n_
 kernels.best_two = best_two
 kernels.screen_products = screen_products
 kernels.open_groups = open_groups
+kernels.open_rows = open_rows
 kernels.lower_bounds = lower_bounds
 kernels.screen_costs = screen_costs

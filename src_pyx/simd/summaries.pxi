@@ -45,6 +45,26 @@ cdef bint to_bits(const Rows* rows, Py_ssize_t row, uint32_t* words) noexcept no
     return seen <= 1 and not other
 
 
+cdef bint to_bytes(const Rows* rows, Py_ssize_t row, uint8_t* out) noexcept nogil:
+    """Copy a row as bytes. Returns whether that kept every value."""
+    cdef double values[RUN]
+    cdef int32_t whole[RUN]
+    cdef Batch batch
+    cdef Py_ssize_t j, count, first = 0
+    cdef int64_t lost = 0
+    select_rows(&batch, rows, NULL, row, 1)
+    while first < rows.d:
+        count = min(<Py_ssize_t>RUN, rows.d - first)
+        widen(&batch, first, count, values, RUN)
+        for j in range(count):
+            whole[j] = <int32_t>(values[j] if (values[j] >= 0) & (values[j] <= 255) else 0)
+            lost |= whole[j] != values[j]
+        for j in range(count):
+            out[first + j] = <uint8_t>whole[j]
+        first += count
+    return not lost
+
+
 cdef inline uint32_t popcount(uint32_t x) noexcept nogil:
     # Compilers know this idiom, and use the tier's instruction where it has one.
     x = x - ((x >> 1) & 0x55555555u)
@@ -108,6 +128,7 @@ cdef void sum_floats(const Batch* batch, bint squared, double* sums) noexcept no
 
 
 kernels.to_bits = to_bits
+kernels.to_bytes = to_bytes
 kernels.count_bits = count_bits
 kernels.sum_bytes = sum_bytes
 kernels.sum_floats = sum_floats
