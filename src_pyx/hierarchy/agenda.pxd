@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from fastclust._ext.queue cimport Entry, Queue, heapify, pop, push
-from fastclust._ext.runtime cimport Arena
+from fastclust._ext.runtime cimport Arena, checkpoint
 
 cdef enum:
     BLOCK_ENTRIES = 32
@@ -72,11 +72,11 @@ cdef inline void schedule(Agenda* agenda, Entry entry) noexcept nogil:
 ctypedef bint (*Matters)(void* context, const Entry* entry) noexcept nogil
 
 
-cdef inline bint take(Agenda* agenda, Entry* least, Matters matters, void* context) noexcept nogil:
+cdef inline int take(Agenda* agenda, Entry* least, Matters matters, void* context) except -1 nogil:
     """Remove the least entry. False if there is none."""
     cdef Queue* heap = &agenda.heap
     cdef Block* block
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, drained = 0
     while heap.size == 0:
         if agenda.current == agenda.last:
             return False
@@ -88,6 +88,9 @@ cdef inline bint take(Agenda* agenda, Entry* least, Matters matters, void* conte
                 heap.size += matters(context, block.entries + i)
             agenda.buckets[agenda.current] = block.next
             block.next, agenda.spare = agenda.spare, block
+            drained += 1
+            if drained % 1024 == 0:
+                checkpoint(NULL, 0, 0)
         heapify(heap)
     least[0] = pop(heap)
     return True

@@ -6,6 +6,7 @@
 from libc.stdint cimport int64_t
 
 from fastclust._ext.kernels cimport prefetch
+from fastclust._ext.runtime cimport checkpoint
 
 
 cdef struct Entry:
@@ -46,10 +47,13 @@ cdef inline void replace(Queue* queue, Py_ssize_t top, Entry entry) noexcept nog
     rise(heap, top, hole, entry)
 
 
-cdef inline void heapify(Queue* queue) noexcept nogil:
+cdef inline int heapify(Queue* queue) except -1 nogil:
     cdef Py_ssize_t top
     for top in range(queue.size // 2 - 1, -1, -1):
         replace(queue, top, queue.entries[top])
+        if top % 65536 == 65535:
+            checkpoint(NULL, 0, 0)
+    return 0
 
 
 cdef inline void push(Queue* queue, Entry entry) noexcept nogil:
