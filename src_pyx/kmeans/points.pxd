@@ -7,12 +7,17 @@ from fastclust._ext.kernels cimport Rows
 from fastclust._ext.runtime cimport Arena
 
 
+cdef struct Norm:
+    # A sum of squares in two parts, and how many of its terms are not zero.
+    double high, low
+    Py_ssize_t terms
+
 cdef struct Targets:
     # Centres. Sparse rows also need them column by column, and their squared norms.
     const double* values
     Py_ssize_t k
     double* transposed
-    double* norms
+    Norm* norms
 
 
 cdef class Points:
@@ -45,6 +50,12 @@ cdef class SparsePoints(Points):
 
 cdef inline double weight_of(Points points, Py_ssize_t row) noexcept nogil:
     return 1 if points.weights == NULL else points.weights[row]
+
+
+cdef inline void add_one(double* high, double* low, double value) noexcept nogil:
+    cdef double after = high[0] + value, part = after - high[0]
+    low[0] += (high[0] - (after - part)) + (value - part)
+    high[0] = after
 
 
 cdef inline double squared_gap(const double* a, const double* b, Py_ssize_t d) noexcept nogil:

@@ -65,6 +65,12 @@ cdef class Points:
             first += step
 
 
+cdef inline void add_square(Norm* norm, double value) noexcept nogil:
+    if value != 0:
+        add_one(&norm.high, &norm.low, value * value)
+        norm.terms += 1
+
+
 cdef class SparsePoints(Points):
     """A canonical CSR matrix. Distances cost time in proportion to a row's stored values."""
 
@@ -79,22 +85,36 @@ cdef class SparsePoints(Points):
         cdef Targets targets = Points.targets(self, centers, arena)
         cdef Py_ssize_t c, j, k = targets.k
         targets.transposed = <double*>arena.take(k * self.d, 8)
-        targets.norms = <double*>arena.take(k, 8)
+        targets.norms = <Norm*>arena.zeros(k, sizeof(Norm))
         with nogil:
-            for c in range(k):
-                targets.norms[c] = simd.dot(&centers[c, 0], &centers[c, 0], self.d)
             for j in range(self.d):
                 for c in range(k):
                     targets.transposed[j * k + c] = centers[c, j]
+                    add_square(targets.norms + c, centers[c, j])
         return targets
 
     cdef double mended(self, Py_ssize_t row, const Targets* targets, Py_ssize_t c, double norm,
                        double product) noexcept nogil:
-        """|x|^2 + |c|^2 - 2 x.c, or the long way round if that cancels."""
-        cdef double gap, total = norm + targets.norms[c] - 2 * product
-        if total >= 1e-5 * (norm + targets.norms[c]):
+        """|x|^2 + |c|^2 - 2 x.c, or a longer way round if that cancels."""
+        cdef const Norm* whole = targets.norms + c
+        cdef double gap, total = norm + whole.high - 2 * product
+        if total >= 1e-5 * (norm + whole.high):
             return total
-        cdef Py_ssize_t j, at = self.starts[row]
+        # The row's columns one by one, and the rest as what they leave of the centre's norm.
+        cdef Norm seen = Norm(0, 0, 0)
+        cdef Py_ssize_t j, at
+        total = 0
+        for at in range(self.starts[row], self.starts[row + 1]):
+            gap = targets.values[c * self.d + self.columns[at]]
+            add_square(&seen, gap)
+            gap -= self.values[at]
+            total += gap * gap
+        if seen.terms == whole.terms:
+            return total
+        total += (whole.high - seen.high) + (whole.low - seen.low)
+        if total >= 1e-15 * whole.high:
+            return total
+        at = self.starts[row]
         total = 0
         for j in range(self.d):
             gap = targets.values[c * self.d + j]

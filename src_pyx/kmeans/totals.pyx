@@ -5,11 +5,12 @@ so that adding and removing rows leaves no trace. Column d holds the weight. One
 of a cluster's additions, in an order that depends only on the data.
 """
 
+from libc.math cimport fma
 from libc.string cimport memset
 
 from fastclust._ext.dispatch cimport simd
 from fastclust._ext.kernels cimport PANEL, Batch, prefetch_rows, select_rows
-from fastclust._ext.points cimport SparsePoints, batch_size, squared_gap, weight_of
+from fastclust._ext.points cimport SparsePoints, add_one, batch_size, squared_gap, weight_of
 from fastclust._ext.runtime cimport ceil_div, parallel_for, round_up, threads_for
 from fastclust._ext.tuning cimport TASK_WORK
 
@@ -28,12 +29,6 @@ cdef struct Update:
 cdef void update_part(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef Update* job = <Update*>context
     (<Totals>job.totals).update(job.first, job.end, <int>task, job.parts, thread)
-
-
-cdef inline void add_one(double* high, double* low, double value) noexcept nogil:
-    cdef double after = high[0] + value, part = after - high[0]
-    low[0] += (high[0] - (after - part)) + (value - part)
-    high[0] = after
 
 
 cdef class Totals:
@@ -77,7 +72,7 @@ cdef class Totals:
         """Add a row to a cluster, or take it away."""
         cdef double* high = self.sum + 2 * c * self.stride
         cdef double* low = high + self.stride
-        cdef double weight = sign * weight_of(self.points, row)
+        cdef double value, weight = sign * weight_of(self.points, row)
         cdef Py_ssize_t at, j
         self.members[8 * c] += sign if weight else 0
         if not self.points.sparse:
@@ -87,7 +82,10 @@ cdef class Totals:
         for at in range((<SparsePoints>self.points).starts[row],
                         (<SparsePoints>self.points).starts[row + 1]):
             j = (<SparsePoints>self.points).columns[at]
-            add_one(high + j, low + j, weight * (<SparsePoints>self.points).values[at])
+            value = (<SparsePoints>self.points).values[at]
+            add_one(high + j, low + j, weight * value)
+            if self.points.weights != NULL:
+                low[j] += fma(weight, value, -(weight * value))
 
     cdef void update(self, Py_ssize_t first, Py_ssize_t end, int part, int parts,
                      int thread) noexcept nogil:
