@@ -120,7 +120,8 @@ class Data:
         points, d = self.points, self.d
         if points.sparse or d > _tuning.SCREEN_COLUMNS or points.n * k * d < _tuning.SCREEN_WORK:
             return Assigner(points, k)
-        scale = math.ldexp(1, -math.frexp(variance)[1] // 2)
+        # The screen must not tell apart distances whose squares underflow in float64.
+        scale = math.ldexp(1, min(-math.frexp(variance)[1] // 2, 400))
         if once:
             return Screened(points, k, origin, scale)
         # Bounds may take as much memory as the rows do, and no more.

@@ -19,7 +19,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastclust._checks import refuse_dask
+from fastclust._bits import as_rows
+from fastclust._checks import check_finite
 from fastclust._ext.points import squared_distances
 from fastclust._ext.runtime import with_team
 from fastclust._kmeans.data import Data, Floats, as_samples, not_finite
@@ -66,6 +67,14 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "copy_x": ("a bool", lambda v: isinstance(v, bool | np.bool_)),
     "algorithm": ("'lloyd' or 'elkan'", lambda v: _is_one_of(v, "lloyd", "elkan")),
 }
+
+
+def _as_centers(centers: Any, name: str) -> Floats:
+    centers = np.ascontiguousarray(as_dense(as_rows(centers, name)), np.float64)
+    if centers.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {centers.shape}.")
+    check_finite(centers, name)
+    return centers
 
 
 def distances_to(data: Data, centers: Floats) -> Floats:
@@ -154,11 +163,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         variance = float(variances.sum()) / data.d
         random = None if self._has_centers() else check_random_state(self.random_state)
         best = None
-        for _ in range(self._n_runs()):
+        self._n_init = self._n_runs()
+        for _ in range(self._n_init):
             run = self._run(data, self._start(data, random), mean, variance)
             if best is None or self._is_better(run, best):
                 best = run
         assert best is not None
+        if not math.isfinite(best.inertia):
+            raise ValueError("The inertia overflows float64. Scale X or sample_weight down.")
         self.cluster_centers_, self.inertia_, self.n_iter_, labels = best
         self.labels_, sizes = self._labelling(data, labels)
         self._warn_if_fewer(np.count_nonzero(sizes))
@@ -251,16 +263,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             validate_data(self, X, reset=fitting, skip_check_array=True)
         if fitting:
             self.n_features_in_ = rows.shape[1]
-        elif rows.shape[1] != self.cluster_centers_.shape[1]:
+        elif rows.shape[1] != (d := self._centers().shape[1]):
             raise ValueError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.cluster_centers_.shape[1]} features as input."
+                f"{d} features as input."
             )
         return rows
 
     def _centers(self) -> Floats:
         # Users assign to cluster_centers_, with any dtype.
-        return np.ascontiguousarray(self.cluster_centers_, np.float64)
+        return _as_centers(self.cluster_centers_, "cluster_centers_")
 
     def _has_centers(self) -> bool:
         return not isinstance(self.init, str) and not callable(self.init)
@@ -292,8 +304,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return centers
 
     def _given(self, centers: Any, d: int) -> Floats:
-        refuse_dask(centers, "init")
-        centers = np.array(as_dense(as_samples(centers)), np.float64, order="C")
+        centers = _as_centers(centers, "init")
         wanted = {"clusters": self.n_clusters, "features of the data": d}
         for size, (what, expected) in zip(centers.shape, wanted.items(), strict=True):
             if size != expected:
@@ -301,8 +312,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                     f"The shape of the initial centers {centers.shape} does not match the number "
                     f"of {what} {expected}."
                 )
-        if not np.isfinite(centers).all():
-            raise ValueError("init contains NaN or infinity.")
         return centers
 
     def _warn_if_fewer(self, found: int) -> None:

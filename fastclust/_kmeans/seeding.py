@@ -20,6 +20,8 @@ def _chances(data: Data) -> Floats:
 
 def random_rows(data: Data, k: int, random: np.random.RandomState) -> NDArray[np.int64]:
     """k different rows, drawn by weight."""
+    if data.weights is not None and np.count_nonzero(data.weights) < k:
+        raise ValueError(f"init='random' needs n_clusters={k} rows whose sample_weight is not 0.")
     return random.choice(data.n, size=k, replace=False, p=_chances(data))
 
 
