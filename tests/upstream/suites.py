@@ -15,6 +15,17 @@ class Suite(NamedTuple):
 
 
 SUITES = {
+    "sklearn-kmeans": Suite(
+        "sklearn.cluster.tests.test_k_means",
+        ("KMeans", "kmeans_plusplus"),
+        {
+            "test_float_precision[[]*": "cluster_centers_ is always float64.",
+            "test_warning_elkan_1_cluster": "algorithm has no effect, so nothing needs a warning.",
+            "test_sample_weight_init[[]*": "Calls the private _init_centroids.",
+            "test_sample_weight_zero[[]*": "Calls the private _init_centroids.",
+        },
+        "not minibatch and not euclidean_distance and not test_inertia",
+    ),
     "scipy-distance": Suite(
         "scipy.spatial.tests.test_distance",
         ("pdist", "cdist"),
