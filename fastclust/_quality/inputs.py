@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._bits import PackedBits, as_rows
-from fastclust._checks import check_finite, refuse_dask
+from fastclust._checks import as_count, check_finite, refuse_dask
 from fastclust._ext.fold import fold
 
 
@@ -88,8 +88,21 @@ def as_finite_samples(X: Any) -> Any:
     return X
 
 
-def sample_rows(n: int, sample_size: int, random_state: Any) -> NDArray[np.int64]:
-    """The rows that scikit-learn's silhouette_score would draw."""
-    from sklearn.utils import check_random_state
+def _as_random(random_state: Any) -> Any:
+    """What scikit-learn makes of a random_state, without the second that importing it takes."""
+    if random_state is None or random_state is np.random:
+        return np.random
+    if isinstance(random_state, np.random.RandomState):
+        return random_state
+    return np.random.RandomState(as_count(random_state, "random_state", 0, 2**32 - 1))
 
-    return check_random_state(random_state).permutation(n)[:sample_size]
+
+def sklearn_sample(n: int, size: int, random_state: Any) -> NDArray[np.int64]:
+    """The rows that scikit-learn's silhouette_score draws, which takes a shuffle of them all."""
+    return _as_random(random_state).permutation(n)[:size]
+
+
+def sample_rows(n: int, size: int, random_state: Any) -> NDArray[np.int64]:
+    """A random sample of rows in their order, in time that grows with its own size."""
+    seed = _as_random(random_state).randint(2**31 - 1)
+    return np.sort(np.random.default_rng(seed).choice(n, size, replace=False, shuffle=False))

@@ -17,7 +17,7 @@ from fastclust._quality.inputs import (
     as_clustering,
     as_finite_samples,
     as_labels,
-    sample_rows,
+    sklearn_sample,
 )
 
 # These say how scikit-learn is to work, not what it is to compute.
@@ -185,7 +185,7 @@ def silhouette_score(
     """
     X, labels = _checked(X, labels, metric)
     if sample_size is not None:
-        rows = sample_rows(len(labels), as_count(sample_size, "sample_size"), random_state)
+        rows = sklearn_sample(len(labels), as_count(sample_size, "sample_size"), random_state)
         X = _among(X, len(labels), rows) if metric == "precomputed" else X[rows]
         labels = labels[rows]
     return float(mean_silhouettes(X, [as_clustering(labels)], metric, kwds)[0])

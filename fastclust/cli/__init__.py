@@ -1,6 +1,7 @@
 """The ``fastclust`` command. A command's module is imported only when it runs."""
 
 import io
+import re
 import sys
 import warnings
 from argparse import Namespace
@@ -13,9 +14,13 @@ from fastclust.cli._parser import parse
 
 __all__ = ["main"]
 
+# The library's advice reads "size= (--size in the shell)". Only the option is of use here.
+_BOTH_SPELLINGS = re.compile(r"\b(?:\w+=\S* )+\((--[^()]*) in the shell\)")
+
 
 def _say(kind: str, message: object) -> None:
-    print(f"fastclust: {kind}: {printable(str(message))}", file=sys.stderr)
+    text = _BOTH_SPELLINGS.sub(r"\1", str(message))
+    print(f"fastclust: {kind}: {printable(text)}", file=sys.stderr)
 
 
 def _print_info() -> None:

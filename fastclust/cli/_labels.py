@@ -6,10 +6,10 @@ import posixpath
 import unicodedata
 import warnings
 from collections import defaultdict
+from pathlib import Path
 
+from fastclust._sources import naming
 from fastclust.cli._output import FORMULA_STARTS
-from fastclust.images._matrix import read_text
-from fastclust.images._read import naming
 
 UNLABELLED = "(no label)"
 _LABEL_TITLES = ("label", "labels", "class", "category", "group", "expected", "target", "cluster")
@@ -122,7 +122,7 @@ def read_labels(path: str, names: list[str]) -> list[str]:
     """The label of each name, from a table of names and labels or from a list in their order."""
     finder = _Names(names)
     with naming(path):
-        text = read_text(path)
+        text = Path(path).read_text("utf-8-sig")
         tables = [_rows(text, mark) for mark in ",;\t| " if mark == "," or mark in text]
         scored = [(*_name_column(rows, finder), rows) for rows in tables]
         count, key, rows = max(scored, key=lambda entry: entry[0])

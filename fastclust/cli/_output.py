@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from fastclust._sources import RESULTS_LIST, listed_results, result_entry
+
 # A spreadsheet runs a cell that starts with one of these.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _DPI = 150
@@ -74,9 +76,14 @@ class Output:
                     folder.rmdir()
 
     def _publish(self) -> None:
+        lists: dict[Path, set[bytes]] = {}
         for name in self.names:
-            (self.folder / name).parent.mkdir(exist_ok=True)
-        for name in self.names:
+            lists.setdefault(Path(name).parent, set()).add(result_entry(self._stage / name))
+        for part, entries in lists.items():
+            (self.folder / part).mkdir(exist_ok=True)
+            entries |= listed_results(self.folder / part)
+            (self._stage / part / RESULTS_LIST).write_bytes(b"\n".join(sorted(entries)) + b"\n")
+        for name in [*(str(part / RESULTS_LIST) for part in lists), *self.names]:
             os.replace(self._stage / name, self.folder / name)
         show(f"wrote to {self.folder}: {', '.join(self.names)}")
         if self._skipped_charts:

@@ -173,7 +173,7 @@ def _add_segment(commands: Any) -> None:
 
 def _add_sketches(commands: Any) -> None:
     add = _command(commands, "sketches", "cluster line drawings, or compare classes of them")
-    add("sources", nargs="+", metavar="FILE", help="Quick, Draw! .ndjson, Kaggle .csv, or .npz")
+    add("sources", nargs="+", metavar="SOURCE", help=".ndjson, .csv or .npz files, or folders")
     _add_row_options(add, "--size")
     add("--rotate", action="store_true", help="turn each drawing upright first")
     add("--compare", action="store_true", help="link the classes (words) by their densities")

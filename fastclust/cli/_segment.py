@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import fastclust as fc
+from fastclust._sources import naming
 from fastclust.cli._output import Output, show, show_table
 from fastclust.cli._rows import subfolders
 from fastclust.cli._scores import report_classes, report_scan, report_silhouette
 from fastclust.images import Segmentation
 from fastclust.images._pixels import check_area, count_distinct, resize
-from fastclust.images._read import naming
 from fastclust.images._segment import choose_method
 
 _PRINTED_CHANNELS = 4

@@ -1,8 +1,6 @@
 """``fastclust sketches``: the ways a thing is drawn, and which things look alike."""
 
-import os
 from argparse import Namespace
-from glob import glob
 from typing import Any
 
 from numpy.typing import NDArray
@@ -14,6 +12,7 @@ from fastclust.cli._output import Output, show, show_table
 from fastclust.cli._rows import Rows, cluster_rows, show_sizes
 from fastclust.cli._scores import report_classes
 from fastclust.sketches import SIDE_HITS, Sketches
+from fastclust.sketches._read import find_sketches
 
 _BITMAP_SIZE = 32
 
@@ -77,14 +76,9 @@ def _cluster(sketches: Sketches, several_words: bool, args: Namespace, out: Outp
     cluster_rows(Rows(X, "drawings", ids, {"id": ids, "word": words}, expected, draw), args, out)
 
 
-def _matches(source: str) -> list[str]:
-    """Windows shells leave patterns to the program."""
-    return [source] if os.path.exists(source) else sorted(glob(source)) or [source]
-
-
 def run(args: Namespace, out: Output) -> None:
     """Read the drawings, and cluster them or their classes."""
-    paths = [path for source in args.sources for path in _matches(source)]
+    paths = find_sketches(args.sources)
     sketches = fc.sketches.read(paths, limit=args.limit)
     out.protect([*paths, args.labels])
     n_words = len(set(sketches.words))

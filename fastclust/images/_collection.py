@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from fastclust._bits import PackedBits
 from fastclust._checks import allocate, as_count
 from fastclust._ext import runtime
+from fastclust._sources import Source, find_files, naming, short_names
 from fastclust.images._ink import Color, as_color, find_frame, ink_mask
 from fastclust.images._pixels import as_mode, check_area, convert, resize
 from fastclust.images._png import decode_batch
-from fastclust.images._read import decode, naming
-from fastclust.images._sources import Source, find_images, short_names
+from fastclust.images._read import ARRAY_SUFFIXES, PICTURE_SUFFIXES, decode
 
 # Smaller images spend their time under the GIL, where a second thread only gets in the way.
 _THREADED_VALUES = 100 * 100
@@ -251,6 +251,7 @@ def load(
     sources : str, path, or a list of them
         Folders, glob patterns or files. Folders and patterns give their images in natural order
         (d2 before d10). A folder with no picture of its own gives those of its subfolders.
+        What the command line wrote there is left out.
     mode : {'grey', 'rgb'}, optional
         By default the images are grey if all the files are, and otherwise RGB.
     size : int or (width, height), optional
@@ -277,7 +278,7 @@ def load(
         raise ValueError("tolerance applies only with ink= (--ink in the shell).")
     color = None if ink is None else as_color(ink)
     recipe = _Recipe(as_mode(mode), _as_size(size), color, tolerance, frame)
-    paths, skipped = find_images(sources)
+    paths, skipped = find_files(sources, (PICTURE_SUFFIXES, ARRAY_SUFFIXES), "image")
     recipe = _with_crop(recipe, crop, inset, paths[0])
     pixels: Any = None
     with suppress(_ColourFound):

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,27 @@ from fastclust._checks import require_memory
 from fastclust.images._pixels import check_area
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_MOST_TITLES = 50
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "-"}
 _NOT_THOUSANDS = re.compile(r"[.,](?!\d{3}(?![\deE]))|(?<!\d)0?[.,]|\d{4}[.,]")
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """The content of a UTF-8 file, with any line end as a newline."""
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return file.read()
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text; save it as CSV UTF-8") from None
 
 
 def read_matrix(path: str, header: bool | None, index: bool | None) -> NDArray[np.float64]:
     """The numbers of a table, less its row and column names."""
     require_memory(4 * os.path.getsize(path), "its text", "Save the image as .npy.")
-    numbers, lines = _content_lines(read_text(path))
-    lines, delimiter = _plain_cells(lines)
+    numbers, lines = _content_lines(Path(path).read_text("utf-8-sig"))
+    unquoted = re.sub('"[^"]*"', "", lines[-1]).strip()
+    delimiter = next((mark for mark in ";\t|," if mark in unquoted), None)  # None for spaces
+    start = _table_start(lines, delimiter)
+    numbers = numbers[start:]
+    lines, delimiter = _plain_cells(lines[start:], delimiter)
     top, last = (_cells(line, delimiter) for line in (lines[0], lines[-1]))
     check_area(len(lines) - 1, len(last) - 1)
+    if start and header and all(map(_NUMBER.fullmatch, top)) and not _counts(top):
+        raise ValueError(
+            f"header= (--header in the shell) may mean its title or the numbers of line "
+            f"{numbers[0]}; a title is skipped without it"
+        )
 
     # R's write.table leaves out the corner cell; pandas and write.csv leave it empty.
     if len(top) == len(last) - 1 and (header or all(map(_is_name, top))):
@@ -74,10 +76,32 @@ def _content_lines(text: str) -> tuple[list[int], list[str]]:
     return [number for number, _ in kept], [line for _, line in kept]
 
 
-def _plain_cells(lines: list[str]) -> tuple[list[str], str | None]:
-    """Lines without quotes or empty last columns, and their delimiter: None for spaces."""
-    unquoted = re.sub('"[^"]*"', "", lines[-1]).strip()
-    delimiter = next((mark for mark in ";\t|," if mark in unquoted), None)
+def _table_start(lines: list[str], delimiter: str | None) -> int:
+    """The first line past any titles: lines of words that are not as wide as the table."""
+
+    def cells_of(line: str) -> list[str]:
+        bare = re.sub('"[^"]*"', lambda quoted: re.sub(r'[\s";|,]', "", quoted[0]) or "-", line)
+        return _cells(bare.rstrip(f"{delimiter or ''} \t"), delimiter)
+
+    last, start = cells_of(lines[-1]), 0
+    row_names = _is_name(last[0]) or (lines[-1][0] == '"' != lines[-1][-1])
+    for at, line in enumerate(lines[: min(_MOST_TITLES, len(lines) - 1)]):
+        cells = cells_of(line)
+        filled = list(filter(None, cells))
+        if filled:
+            if len(cells) == len(last) or not _is_words(filled[0]):
+                break
+            if row_names and any(map(_NUMBER.fullmatch, filled)):
+                break  # a named row that is cut short
+            lacks_corner = len(cells) == len(last) - 1
+            if lacks_corner and (row_names or last[0] == str(len(lines) - at - 1)):
+                break
+        start = at + 1
+    return start
+
+
+def _plain_cells(lines: list[str], delimiter: str | None) -> tuple[list[str], str | None]:
+    """Lines without quotes or empty last columns, and the delimiter that they then have."""
     if any('"' in line for line in lines):
         try:
             rows = csv.reader(lines, delimiter=delimiter or " ", skipinitialspace=True, strict=True)
@@ -95,6 +119,10 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
 
 def _is_name(cell: str) -> bool:
     return any(map(str.isalpha, cell[:1])) and cell.lower() not in _MISSING
+
+
+def _is_words(cell: str) -> bool:
+    return bool(re.search(r"[^\W\d]{2}", cell)) and cell.lower() not in _MISSING
 
 
 def _counts(cells: list[str]) -> bool:

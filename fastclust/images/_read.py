@@ -1,8 +1,6 @@
 """One file to one array."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -10,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fastclust._checks import as_count
+from fastclust._sources import naming
 from fastclust.images._matrix import read_matrix
 from fastclust.images._pixels import as_image, as_mode, check_area, convert
 
@@ -60,17 +59,6 @@ def read(
     with naming(path):
         pixels = convert(decode(path, frame, header=header, index=index), mode)
     return pixels if pixels.flags.writeable else pixels.copy()
-
-
-@contextmanager
-def naming(path: str) -> Iterator[None]:
-    """Put the name of a file in front of any complaint about its content."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
-    except MemoryError as error:
-        raise MemoryError(f"{path}: {str(error) or 'out of memory'}") from error
 
 
 def decode(

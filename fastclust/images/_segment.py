@@ -14,6 +14,7 @@ from fastclust._methods import METHODS, R_METHODS, build_tree
 from fastclust.images._palette import palette
 from fastclust.images._pixels import LUMA, as_image, convert, count_distinct, white_level
 from fastclust.images._read import read
+from fastclust.images._regions import region_tree
 
 ImageLike = ArrayLike | os.PathLike[str]
 _CONTIGUOUS_METHODS = ("ward", "complete", "average", "single")
@@ -159,18 +160,6 @@ def _peak(rows: NDArray[Any]) -> float:
     return max(float(rows.max()), -float(rows.min()))
 
 
-def _contiguous_tree(
-    rows: NDArray[Any], shape: tuple[int, ...], inside: Any, method: str, metric: str
-) -> Any:
-    from sklearn.feature_extraction.image import grid_to_graph
-
-    neighbours = grid_to_graph(shape[0], shape[1], mask=inside)
-    model = fc.AgglomerativeClustering(
-        1, metric=metric, linkage=method, connectivity=neighbours, compute_full_tree=True
-    )
-    return model.fit(rows).linkage_matrix_
-
-
 def _summary(rows: NDArray[Any], labels: NDArray[Any]) -> tuple[NDArray[np.float64], float]:
     """The mean of each label's rows, and the inertia about them."""
     sizes = np.bincount(labels)
@@ -230,8 +219,8 @@ def segment(
         Cluster only these pixels.
     contiguous : bool, default False
         Merge only neighbouring pixels, so that each segment is one region. The method is then
-        'ward', the default, 'complete', 'average' or 'single'. The pieces of a mask are joined
-        at their most similar pixels, with a warning.
+        'ward', the default, 'complete', 'average' or 'single'. No segment spans two pieces of a
+        mask, so k must be at least their number.
     random_state : int, RandomState or None, default 0
         Seeds k-means on several channels.
 
@@ -260,7 +249,7 @@ def segment(
         labels, centers, inertia = _kmeans(rows, k, random_state)
     else:
         if contiguous:
-            tree = _contiguous_tree(rows, image.shape, inside, method, metric)
+            tree = region_tree(rows, image.shape, inside, k, method, metric)
         else:
             tree = build_tree(rows, method, metric)
         labels = fc.cutree(tree, k) - 1

@@ -19,7 +19,8 @@ def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
-def _as_offsets(values: ArrayLike, name: str, n_points: int) -> NDArray[np.int64]:
+def as_offsets(values: ArrayLike, name: str, n_points: int) -> NDArray[np.int64]:
+    """Checked offsets into `n_points` vertices."""
     offsets = as_numbers(values, name)
     if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or not len(offsets):
         raise ValueError(f"{name} must be a 1-dimensional array of integers.")
@@ -98,7 +99,7 @@ class Sketches:
         xy = as_numbers(xy, "xy")
         if xy.ndim != 2 or xy.shape[1] != 2:
             raise ValueError(f"xy must have shape (n_points, 2), but its shape is {xy.shape}.")
-        offsets = _as_offsets(offsets, "offsets", len(xy))
+        offsets = as_offsets(offsets, "offsets", len(xy))
         lengths = np.diff(offsets)
         if not lengths.all():
             raise ValueError(f"offsets leaves drawing {lengths.argmin()} without points.")
@@ -113,7 +114,7 @@ class Sketches:
         starts = np.zeros(len(xy) + 1, bool)
         starts[offsets] = True
         if stroke_offsets is not None:
-            starts[_as_offsets(stroke_offsets, "stroke_offsets", len(xy))] = True
+            starts[as_offsets(stroke_offsets, "stroke_offsets", len(xy))] = True
         n = len(lengths)
         ids = _as_texts(range(n) if ids is None else ids, "ids", n)
         return cls(xy, offsets, starts[:-1], _as_texts(words, "words", n), ids)
@@ -170,6 +171,6 @@ def check_sketches(sketches: object) -> None:
         )
     # The fields are public, and a kernel trusts them.
     n_points = len(sketches.starts)
-    _as_offsets(sketches.offsets, "sketches.offsets", n_points)
+    as_offsets(sketches.offsets, "sketches.offsets", n_points)
     if sketches.xy.shape != (n_points, 2):
         raise ValueError(f"sketches.xy must have shape {(n_points, 2)}, as its offsets say.")

@@ -10,7 +10,6 @@ from typing import Any, TextIO
 Record = tuple[int, dict[str, Any]]
 
 _HEADER_LINES = 20  # titles and notes may stand above the header
-_LONGEST_FIELD = 1 << 26  # raw drawings outgrow the csv module's default of 131,072 characters
 
 
 def _parse(text: str, line: int, advice: str) -> Any:
@@ -47,17 +46,32 @@ def _find_header(file: TextIO) -> tuple[int, str, list[str]]:
     raise ValueError('it has no header line with a "drawing" column.')
 
 
+def _without_drawings(file: TextIO, held: dict[str, str]) -> Iterator[str]:
+    """The lines, with a key of `held` in place of each drawing.
+
+    Raw drawings outgrow the csv module's limit on a cell, which is one for the whole process.
+    """
+    for text in file:
+        start = text.find("[[[")
+        end = text.find("]]]", start) + 3
+        if 0 <= start < end - 3:
+            key = f"\0{len(held)}"
+            held[key], text = text[start:end], text[:start] + key + text[end:]
+        yield text
+
+
 def csv_records(file: TextIO) -> Iterator[Record]:
     """Kaggle's table, whose "drawing" column holds JSON."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
     header, delimiter, titles = _find_header(file)
     names = [_column(title) for title in titles]
-    rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+    held: dict[str, str] = {}
+    rows = csv.reader(_without_drawings(file, held), delimiter=delimiter, skipinitialspace=True)
     end = header
     try:
         for row in rows:
             line, end = end + 1, header + rows.line_num
-            cells = [cell.strip() for cell in row]
+            cells = [held.pop(cell, cell) for cell in map(str.strip, row)]
+            held.clear()
             if not any(cells) or cells == titles:  # files that were joined repeat the header
                 continue
             if any(cells[len(names) :]) or any(names[len(cells) :]):
@@ -65,7 +79,8 @@ def csv_records(file: TextIO) -> Iterator[Record]:
                     f"line {line} has {len(cells)} fields, but the header has {len(names)}."
                 )
             fields: dict[str, Any] = dict(zip(names, cells, strict=False))
-            fields["drawing"] = _parse(fields["drawing"], line, "The drawing is cut or altered.")
+            drawing = fields["drawing"] or "[]"
+            fields["drawing"] = _parse(drawing, line, "The drawing is cut or altered.")
             yield line, fields
     except csv.Error as error:
         raise ValueError(f"line {end + 1} is not valid CSV ({error}).") from None

@@ -1,11 +1,10 @@
 """Files of drawings, as one collection."""
 
-import os
-from array import array
+import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from io import TextIOWrapper
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ import numpy as np
 
 from fastclust._checks import as_count
 from fastclust._ext.runtime import report
-from fastclust.sketches._collection import GRID, Sketches
+from fastclust._ext.vertices import Vertices
+from fastclust._sources import Source, find_files, naming
+from fastclust.sketches._collection import GRID, Sketches, as_offsets
 from fastclust.sketches._formats import Record, csv_records, ndjson_records
 from fastclust.sketches._geometry import normalize
-
-Source = str | os.PathLike[str]
 
 _TEXT_FORMATS = {
     ".ndjson": ndjson_records,
@@ -26,6 +25,7 @@ _TEXT_FORMATS = {
     ".csv": csv_records,
     ".tsv": csv_records,
 }
+_KINDS = (".ndjson", ".jsonl", ".npz"), (".csv", ".tsv", ".json")
 _BATCH = 4096  # drawings held as float64 before they are narrowed
 
 
@@ -45,37 +45,32 @@ def _text(value: Any, default: object) -> str:
     return " ".join(str("" if value is None else value).split()) or str(default)
 
 
-def _collect(records: Iterable[Record], word: str) -> Sketches:
+def _collect(records: Iterable[Record], count: int, word: str, empty: list[int]) -> Sketches:
+    """The next `count` drawings that have points. The lines of the others are added to `empty`."""
     # Each record is dropped at once: millions of live lists would keep the collector busy.
-    xs, ys = array("d"), array("d")
-    ends, stroke_ends, raw, words, ids, lines = [0], [0], [], [], [], []
+    vertices, ends, raw, words, ids = Vertices(), [0], [], [], []
     for line, fields in records:
         try:
-            for x, y, *times in fields["drawing"]:
-                xs.fromlist(x)
-                ys.fromlist(y)
-                if len(x) != len(y) or len(times) > 1:
-                    raise ValueError
-                stroke_ends.append(len(xs))
-        except (TypeError, ValueError, OverflowError):
+            added = vertices.add(fields["drawing"])
+        except (TypeError, OverflowError):
             raise ValueError(
                 f"line {line}: a drawing must be a list of strokes [[x, ...], [y, ...]], "
                 "each with as many numbers for x as for y."
             ) from None
-        if len(xs) == ends[-1]:
-            raise ValueError(f"line {line}: the drawing has no points.")
-        ends.append(len(xs))
-        raw.append(bool(times))
+        except ValueError:
+            raise ValueError(f"line {line}: a coordinate is not finite.") from None
+        if not added:
+            empty.append(line)
+            continue
+        ends.append(vertices.count)
+        raw.append(vertices.timed)
         words.append(_text(fields.get("word"), word))
         ids.append(_text(fields.get("key_id"), line))
-        lines.append(line)
-    xy = np.column_stack([xs, ys])
-    finite = np.isfinite(xy)
-    if not finite.all():
-        line = lines[np.searchsorted(ends, finite.argmin() // 2, "right") - 1]
-        raise ValueError(f"line {line}: a coordinate is not finite.")
-    sketches = Sketches.from_points(xy, ends, stroke_ends, words=words, ids=ids)
-    return _on_grid(sketches, np.array(raw, bool))
+        if len(ids) == count:
+            break
+    xy, starts = vertices.arrays()
+    sketches = Sketches.from_points(xy, ends, words=words, ids=ids)
+    return _on_grid(replace(sketches, starts=starts.copy()), np.array(raw, bool))
 
 
 def _recognized(record: Record) -> bool:
@@ -86,17 +81,22 @@ def _recognized(record: Record) -> bool:
     return mark in ("true", "1")
 
 
-def _read_text(path: Path, limit: int | None, only_recognized: bool) -> Iterator[Sketches]:
+def _read_text(
+    path: Path, limit: int, only_recognized: bool, empty: list[int]
+) -> Iterator[Sketches]:
     with path.open("rb") as data, TextIOWrapper(data, "utf-8-sig") as file:
         records = _TEXT_FORMATS[path.suffix.lower()](file)
-        wanted = islice(filter(_recognized, records) if only_recognized else records, limit)
-        while batch := _collect(islice(wanted, _BATCH), path.stem):
+        wanted = filter(_recognized, records) if only_recognized else records
+        while limit and (batch := _collect(wanted, min(limit, _BATCH), path.stem, empty)):
             yield batch
+            limit -= len(batch)
             if len(batch) == _BATCH and file.seekable():
                 report("reading sketches", data.tell(), path.stat().st_size)
 
 
-def _read_points(path: Path, limit: int | None, only_recognized: bool) -> Iterator[Sketches]:
+def _read_points(
+    path: Path, limit: int, only_recognized: bool, empty: list[int]
+) -> Iterator[Sketches]:
     if only_recognized:
         raise ValueError("an .npz file does not say which drawings were recognized.")
     with path.open("rb") as file:
@@ -104,33 +104,44 @@ def _read_points(path: Path, limit: int | None, only_recognized: bool) -> Iterat
             with np.lib.npyio.NpzFile(file) as arrays:
                 if not {"xy", "offsets"} <= set(arrays):
                     raise ValueError(f"it must hold xy and offsets, but it holds {list(arrays)}.")
-                points = arrays["xy"], arrays["offsets"], arrays.get("stroke_offsets")
+                xy, offsets, strokes = arrays["xy"], arrays["offsets"], arrays.get("stroke_offsets")
         except ValueError:
             raise
         except Exception as error:  # Damaged archives and array headers raise many types.
             raise ValueError(f"it is not a readable .npz file ({error}).") from None
-    sketches = Sketches.from_points(*points, words=path.stem)
+    offsets = as_offsets(offsets, "offsets", xy.size // 2)
+    filled = np.diff(offsets) > 0
+    empty += np.flatnonzero(~filled).tolist()
+    offsets, ids = offsets[np.append(True, filled)], np.flatnonzero(filled).tolist()
+    sketches = Sketches.from_points(xy, offsets, strokes, words=path.stem, ids=ids)
     if len(sketches):
-        yield _on_grid(sketches if limit is None else sketches[:limit])
+        yield _on_grid(sketches if limit >= len(sketches) else sketches[:limit])
 
 
-def _read_file(path: Path, limit: int | None, only_recognized: bool) -> list[Sketches]:
+def _read_file(path: Path, limit: int, only_recognized: bool) -> list[Sketches]:
     suffix = path.suffix.lower()
-    if path.is_dir():
-        raise ValueError(f"{path}: it is a folder. Name the files in it.")
-    if suffix != ".npz" and suffix not in _TEXT_FORMATS:
-        known = ", ".join(_TEXT_FORMATS)
-        raise ValueError(f"{path}: a file of sketches must end in {known} or .npz.")
-    reader = _read_points if suffix == ".npz" else _read_text
-    try:
-        parts = list(reader(path, limit, only_recognized))
-    except UnicodeDecodeError:
-        raise ValueError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    if not parts:
-        raise ValueError(f"{path}: it holds no {'recognized ' * only_recognized}drawings.")
+    reader, place = (_read_points, "position") if suffix == ".npz" else (_read_text, "line")
+    empty: list[int] = []
+    with naming(path):
+        if suffix != ".npz" and suffix not in _TEXT_FORMATS:
+            raise ValueError(f"a file of sketches must end in {', '.join(_TEXT_FORMATS)} or .npz.")
+        parts = list(reader(path, limit, only_recognized, empty))
+        if not parts:
+            raise ValueError(f"it holds no {'recognized ' * only_recognized}drawings.")
+    if empty:
+        others = f" and {len(empty) - 1:,} more" * (len(empty) > 1)
+        message = f"{path}: left out the drawing without points at {place} {empty[0]}{others}"
+        warnings.warn(message, stacklevel=3)
     return parts
+
+
+def find_sketches(sources: Source | Iterable[Source]) -> list[str]:
+    """The files of drawings that some folders, patterns and paths mean."""
+    paths, skipped = find_files(sources, _KINDS, "sketch")
+    if tables := [path for path in skipped if path.lower().endswith(_KINDS[1])]:
+        message = f"{tables[0]}: beside other drawings, a table is read only if it is named"
+        warnings.warn(message, stacklevel=3)
+    return paths
 
 
 def read(
@@ -142,7 +153,7 @@ def read(
     ----------
     sources : path or sequence of paths
         Quick, Draw!'s ``.ndjson``, Kaggle's ``.csv``, or ``.npz`` with the arrays that
-        `Sketches.from_points` takes.
+        `Sketches.from_points` takes; or folders and glob patterns, as for `images.load`.
     limit : int, optional
         Stop after this many drawings of each file.
     only_recognized : bool
@@ -153,18 +164,16 @@ def read(
     Sketches
         With int16 coordinates from 0 to 255. A raw drawing (one with times, fractions or points
         off that grid) is fitted to it, as by `normalize`. Where the file gives no ``word``, it is
-        the file's stem; where it gives no ``key_id``, the id is the line number.
+        the file's stem; where it gives no ``key_id``, the id is the line number. Drawings without
+        points are left out, with a warning.
 
     Raises
     ------
     ValueError
         If a file is malformed. The message names the file, the line and the cause.
     """
-    if limit is not None:
-        limit = as_count(limit, "limit")
-    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-    if not paths:
-        raise ValueError("sources names no files.")
-    return Sketches.concatenate(
-        part for path in paths for part in _read_file(Path(path), limit, bool(only_recognized))
-    )
+    limit = sys.maxsize if limit is None else as_count(limit, "limit")
+    parts = []
+    for path in find_sketches(sources):
+        parts += _read_file(Path(path), limit, bool(only_recognized))
+    return Sketches.concatenate(parts)

@@ -67,7 +67,9 @@ def column(path, title, kind=int):
 
 
 def files(folder):
-    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())
+    return sorted(
+        p.relative_to(folder).as_posix() for p in Path(folder).rglob("[!.]*") if p.is_file()
+    )
 
 
 def write_bars(folder, n=8):

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,8 @@ from PIL import Image
 from sklearn.metrics import silhouette_score
 
 import fastclust as fc
+from fastclust import _checks, _distance
+from fastclust._hierarchy import linkage
 from fastclust._methods import METHODS
 from fastclust.cli import _scores
 from tests.cli.running import column, failure, files, run, table, write_bars
@@ -98,3 +101,37 @@ def test_faults_name_the_file():
     assert "dark.png is all zeros" in failure("images in -k 2 --metric cosine")
     Path("in/d3.png").write_bytes(Path("in/d3.png").read_bytes()[:60])
     assert "d3.png: the image is damaged" in failure("images in -k 2 -o new/folder")
+
+
+@pytest.mark.parametrize("source", ["all", "'all/**/*.png'"])
+@pytest.mark.parametrize("out", ["all", "all/out", "all/bars"])
+def test_earlier_results_are_not_input(source, out):
+    Path("all").mkdir()
+    names = write_bars("all/bars")
+    run(f"segment all/bars/d0.png -k 2 -o {out}")
+    run(f"segment all/bars/d1.png -k 2 --method ward,single -o {out}")
+    run(f"segment all/bars/d2.png -k 2 -o {out}")
+    run(f"images {source} -k 2 -o elsewhere")
+    assert column("elsewhere/labels.csv", "file", str) == names
+
+
+def test_results_are_input_on_request():
+    write_bars("bars")
+    run("segment bars/d0.png -k 2 --apply bars/d1.png -o out")
+    assert "only by name or pattern" in failure("images out -k 2")
+    assert "2 images" in run("images 'out/*.png' -k 2").out
+    for stem in ("d0", "d1"):  # other pictures under the same names
+        Path(f"out/{stem}.segments.png").write_bytes(Path(f"bars/{stem}.png").read_bytes())
+    assert "2 images" in run("images out -k 2").out
+
+
+@pytest.mark.parametrize("options", ["--ink blue", "--ink blue --method ward", "--method average"])
+def test_the_advice_for_a_matrix_too_large_can_be_followed(options, monkeypatch):
+    write_bars("bars")
+    with monkeypatch.context() as patch:
+        patch.setattr(linkage, "_BYTES_PER_PAIR", 1e18)
+        patch.setattr(_distance, "allocate", lambda _, *rest: _checks.allocate(1 << 60, *rest))
+        line = failure(f"images bars -k 2 {options}")
+        assert "Not enough memory" in line
+        assert "=" not in line
+    run(f"images bars -k 2 {options} {' '.join(re.findall(r'--[a-z]+ [a-z]+', line))}")

@@ -53,6 +53,22 @@ def test_every_way_of_saving_gives_the_matrix(tmp_path, form):
     assert_array_equal(read_text(tmp_path, SAVED_AS[form]), MATRIX, strict=True)
 
 
+@pytest.mark.parametrize("form", SAVED_AS)
+@pytest.mark.parametrize("title", ["Scan", '2nd scan of the 5" disc, v1.2\n', "Scan,,,\nby hand"])
+def test_titles_above_the_table_are_skipped(tmp_path, form, title):
+    text = f"{title}\n{SAVED_AS[form].lstrip(chr(0xFEFF))}"
+    assert_array_equal(read_text(tmp_path, text), MATRIX)
+
+
+def test_a_title_is_not_taken_for_a_header(tmp_path):
+    assert_array_equal(read_text(tmp_path, "Scan 4,left,top\n" + CLEAN), MATRIX)
+    assert_array_equal(read_text(tmp_path, "Patient,17\n,,,\n" + CLEAN), MATRIX)
+    assert_array_equal(read_text(tmp_path, "Scan\n5,2\n7,4"), [[5, 2], [7, 4]])
+    assert_array_equal(read_text(tmp_path, "V1 V2\n1 5 2\n2 7 4"), [[5, 2], [7, 4]])
+    with pytest.raises(ValueError, match="may mean its title or the numbers of line 2"):
+        read_text(tmp_path, "Scan\n" + CLEAN, header=True)
+
+
 @pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize("index", [True, False])
 @pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}])
@@ -96,6 +112,7 @@ def test_ramps_and_thin_images_are_pixels(tmp_path, matrix):
         (",7,3\n4,5,6", "line 1, column 1: the cell is empty"),
         ("NA,NA,NA\n4,5,6", "line 1, column 1: 'NA'"),
         ("5,x,3\n4,5,6", "line 1, column 2: 'x'"),
+        ("top,5\nmid,4,5,6\nlow,7,8,9", "line 2 has 3 values, but line 1 has 1"),
         ("5,2\n4,nan", "line 2, column 2: 'nan'"),
         ("998;1,234\n5;2,500", "line 1: '1,234' may have a decimal mark or a thousands"),
         ("998;1.234\n5;2.500", "line 1: '1.234' may have"),

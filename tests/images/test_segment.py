@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
 from scipy.cluster import hierarchy
+from scipy.cluster.hierarchy import is_valid_linkage
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
@@ -124,3 +125,22 @@ def test_channels_must_agree(tmp_path):
 def test_bad_arguments(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         segment(**{"image": GREY, "k": 2} | arguments)
+
+
+@pytest.mark.parametrize("method", ["ward", "complete", "average", "single"])
+def test_no_segment_spans_two_pieces_of_a_mask(method):
+    rng = np.random.default_rng(0)
+    image, mask = rng.random((14, 17, 2)), rng.random((14, 17)) < 0.5
+    pieces = ndimage.label(mask)[1]
+    for k in (pieces, pieces + 9):
+        result = segment(image, k, method, contiguous=True, mask=mask)
+        assert [ndimage.label(result.labels == label)[1] for label in range(k)] == [1] * k
+    assert is_valid_linkage(result.tree)
+    with pytest.raises(ValueError, match=f"{pieces} separate pieces"):
+        segment(image, pieces - 1, method, contiguous=True, mask=mask)
+
+
+def test_the_piece_that_varies_most_is_split_first():
+    image = np.array([[0, 1, 9, 0, 50, 9, 0, 2]])
+    result = segment(image, 4, contiguous=True, mask=image != 9)
+    assert result.labels.tolist() == [[1, 1, -1, 0, 3, -1, 2, 2]]

@@ -10,6 +10,7 @@ import fastclust as fc
 from fastclust import _tuning
 from fastclust._ext import silhouette
 from fastclust._methods import TREE_METHODS, build_tree
+from fastclust._quality.inputs import sample_rows
 from tests.machines import everywhere
 
 BLOBS = make_blobs(300, centers=[[0, 0], [12, 0], [5, 11]], random_state=0)[0]
@@ -35,7 +36,8 @@ def test_kmeans_equals_a_loop_over_scikit_learn(sample_size, cells, monkeypatch)
     models = [cluster.KMeans(k, random_state=4).fit(BLOBS) for k in ks]
     assert scan.ks.tolist() == ks
     assert_allclose(scan.inertia, [model.inertia_ for model in models], rtol=1e-10)
-    expected = [metrics.silhouette_score(BLOBS, model.labels_, **options) for model in models]
+    rows = sample_rows(len(BLOBS), 100, 4) if sample_size == 100 else slice(None)
+    expected = [metrics.silhouette_score(BLOBS[rows], model.labels_[rows]) for model in models]
     assert_allclose(scan.silhouette, expected, rtol=0, atol=1e-9)
 
 
@@ -110,3 +112,10 @@ def test_more_clusters_than_colours():
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         fc.scan_k(**{"X": BLOBS, "ks": [2], **options})
+
+
+def test_a_sample_is_spread_over_rows_too_many_to_shuffle():
+    rows = sample_rows(10**12, 1000, 0)
+    assert len(set(rows)) == 1000
+    assert np.bincount(rows // (10**12 // 4)).min() > 200
+    assert not np.array_equal(rows, sample_rows(10**12, 1000, 1))

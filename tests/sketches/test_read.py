@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -65,6 +66,8 @@ def test_text_as_it_is_saved(tmp_path, name, text, change):
     [
         table([HEADER, *ROWS], ";"),
         table([HEADER, *ROWS], ", "),
+        CSV.replace('"', ""),
+        CSV.replace("[[[", "[ [["),
         table([HEADER, *ROWS], "\t").replace('"', ""),
         table(row[::-1] for row in [HEADER, *ROWS]),
         table([["", *HEADER], ["0", *ROWS[0]], ["1", *ROWS[1]]]),
@@ -99,8 +102,10 @@ def test_only_raw_drawings_are_fitted_to_the_grid(tmp_path):
 
 
 def test_a_cell_beyond_the_csv_modules_limit(tmp_path):
-    drawing = json.dumps([[[100] * 30_000] * 2])
+    drawing, limit = json.dumps([[[100] * 30_000] * 2]), csv.field_size_limit()
+    assert len(drawing) > limit
     assert read(save(tmp_path, "a.csv", f'drawing\n"{drawing}"\n')).lengths.tolist() == [30_000]
+    assert csv.field_size_limit() == limit
 
 
 def test_more_drawings_than_a_batch(tmp_path):
@@ -125,8 +130,8 @@ def test_npz(tmp_path):
     [
         "null",
         '"ab"',
-        "[]",
-        "[[[], []]]",
+        "[null]",
+        "[[null, null]]",
         "[[1, 2], [3, 4]]",
         "[[[1, 2], [3]], [[4], [5, 6]]]",
         "[[[1, 2], [3, 4], [5, 6], [7, 8]]]",
@@ -154,7 +159,7 @@ def test_a_bad_drawing_is_named_by_its_line(tmp_path, drawing):
         ("a.csv", table(ROWS), "no header"),
         ("a.csv", table([HEADER]), "no drawings"),
         ("a.csv", CSV[:-30], "line 3 has 2 fields"),
-        ("a.csv", CSV.replace('"', ""), "line 2 has 10 fields"),
+        ("a.csv", CSV.replace("US", "U,S"), "line 2 has 6 fields"),
         ("a.csv", CSV.replace("6]]]", "6"), "line 3 is not valid JSON"),
         ("a.npz", b"PK\x03\x04cut", "not a readable .npz"),
         ("a.png", b"", "must end in .ndjson"),
@@ -169,9 +174,34 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, name, text, message):
 def test_bad_sources(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent"):
         read(tmp_path / "absent.ndjson")
-    with pytest.raises(ValueError, match="folder"):
+    with pytest.raises(ValueError, match="found no sketch files"):
         read(tmp_path)
     with pytest.raises(ValueError, match="no files"):
         read([])
     with pytest.raises(ValueError, match='line 1 has no "recognized"'):
         read(write_ndjson(tmp_path / "a.ndjson", DRAWINGS), only_recognized=True)
+
+
+@pytest.mark.parametrize("empty", ["[]", "[[[], []]]"])
+def test_an_empty_drawing_is_left_out_and_named(tmp_path, empty):
+    path = save(tmp_path, "a.ndjson", f'{{"drawing": {empty}}}\n' * 5000 + NDJSON * 2)
+    with pytest.warns(UserWarning, match=r"a\.ndjson: .* at line 1 and 4,999 more"):
+        assert_clean(read(path, limit=2))
+
+
+def test_empty_drawings_in_other_formats(tmp_path):
+    with pytest.warns(UserWarning, match="at line 4$"):
+        assert_clean(read(save(tmp_path, "a.csv", CSV + "US,,7,True,pie\n")))
+    np.savez(tmp_path / "a.npz", xy=[[1, 2], [3, 4]], offsets=[0, 1, 1, 2])
+    with pytest.warns(UserWarning, match="at position 1$"):
+        assert read(tmp_path / "a.npz").ids.tolist() == ["0", "2"]
+
+
+def test_folders_and_patterns(tmp_path):
+    for name in ("d10.ndjson", "d2.ndjson", "._d2.ndjson", "notes.txt"):
+        save(tmp_path, name, f'{{"drawing": {FIRST}}}')
+    assert read(tmp_path).words.tolist() == read(tmp_path / "d*").words.tolist() == ["d2", "d10"]
+    save(tmp_path, "more.csv", CSV)
+    with pytest.warns(UserWarning, match=r"more\.csv: .* read only if it is named"):
+        assert len(read(tmp_path)) == 2
+    assert_clean(read(tmp_path / "*.csv"))

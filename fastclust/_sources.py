@@ -1,0 +1,126 @@
+"""From folders, patterns and lists to the files that they mean."""
+
+import errno
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+Source = str | os.PathLike[str]
+Suffixes = tuple[str, ...]
+
+# The command line lists here what it writes into a folder, so that no later run takes it as input.
+RESULTS_LIST = ".fastclust-results"
+_digits = re.compile(r"(\d+)").split
+
+
+@contextmanager
+def naming(path: Source) -> Iterator[None]:
+    """Put the name of a file in front of any complaint about its content."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise ValueError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    except MemoryError as error:
+        raise MemoryError(f"{path}: {str(error) or 'out of memory'}") from error
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts d2 before d10, whatever the case."""
+    parts: list = _digits(name.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return parts, name
+
+
+def result_entry(path: Source) -> bytes:
+    """A file's line in `RESULTS_LIST`. The size tells it from another file put in its place."""
+    return os.fsencode(f"{os.path.getsize(path)} {os.path.basename(path)}")
+
+
+def listed_results(folder: Source) -> set[bytes]:
+    """The lines of a folder's `RESULTS_LIST`."""
+    listing = Path(folder, RESULTS_LIST)
+    return set(listing.read_bytes().splitlines()) if listing.is_file() else set()
+
+
+def _files_in(folder: str, wanted: Suffixes) -> list[str]:
+    """The visible files of a folder, and of its subfolders if none of its own is wanted."""
+    with os.scandir(folder) as scan:
+        entries = [entry for entry in scan if not entry.name.startswith(".")]
+    files = [entry.name for entry in entries if not entry.is_dir()]
+    if listed := listed_results(folder):
+        own = {entry.name for entry in entries if entry.is_file() and result_entry(entry) in listed}
+        files = [file for file in files if file not in own]
+    if not any(file.lower().endswith(wanted) for file in files):
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                inside = _files_in(entry.path, wanted)
+                files += [os.path.join(entry.name, file) for file in inside]
+    return files
+
+
+def _matches(pattern: str) -> list[str]:
+    """The files that match, less earlier results unless there are no others."""
+    files = list(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+    listed = cache(listed_results)
+
+    def is_input(file: str) -> bool:
+        results = listed(os.path.dirname(file))
+        return not results or result_entry(file) not in results
+
+    return list(filter(is_input, files)) or files
+
+
+def find_files(
+    sources: Source | Iterable[Source], kinds: Sequence[Suffixes], noun: str
+) -> tuple[list[str], list[str]]:
+    """The paths of the inputs, and of the other visible files that were found with them.
+
+    A folder or pattern gives the first of the `kinds` that it has: a table beside pictures
+    describes them, and is not one of them.
+    """
+    paths: list[str] = []
+    skipped: list[str] = []
+    for given in [sources] if isinstance(sources, str | os.PathLike) else sources:
+        source = os.fspath(given)
+        if os.path.isdir(source):
+            prefix, files = os.path.join(source, ""), _files_in(source, kinds[0])
+        elif os.path.exists(source):
+            paths.append(source)
+            continue
+        elif glob.escape(source) != source:
+            prefix, files = "", _matches(source)
+        else:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), source)
+        of_kind = ([file for file in files if file.lower().endswith(kind)] for kind in kinds)
+        found = next(filter(None, of_kind), None)
+        if not found:
+            others = f", only others such as {os.path.basename(min(files))}" if files else ""
+            if listed_results(source):
+                others = ", apart from fastclust's results, which are read only by name or pattern"
+            raise ValueError(f"{source}: found no {noun} files{others}")
+        paths += [prefix + file for file in sorted(found, key=natural_key)]
+        skipped += [prefix + file for file in sorted(set(files).difference(found))]
+    if not paths:
+        raise ValueError("sources is empty: it names no files.")
+    return paths, skipped
+
+
+def short_names(paths: list[str]) -> list[str]:
+    """The paths from the deepest folder that holds them all, with forward slashes."""
+    parts = [path.replace(os.sep, "/").rpartition("/") for path in paths]
+    folders = {folder: os.path.abspath(folder) for folder in {a + b for a, b, _ in parts}}
+    try:
+        root = os.path.commonpath(list(folders.values()))
+    except ValueError:  # on several drives
+        return paths
+    prefixes = {
+        folder: "" if full == root else os.path.relpath(full, root).replace(os.sep, "/") + "/"
+        for folder, full in folders.items()
+    }
+    return [prefixes[folder + slash] + name for folder, slash, name in parts]
