@@ -9,7 +9,7 @@ from fastclust._bits import PackedBits, to_bits
 from fastclust._checks import allocate, require_memory
 from fastclust._ext.bits import pack_dense
 from fastclust._ext.engine import RECIPES, Operand
-from fastclust._tuning import BYTE_KERNEL_COLUMNS, NARROW_COLUMNS, NARROW_ROWS
+from fastclust._tuning import BYTE_KERNEL_COLUMNS, NARROW_COLUMNS, NARROW_ROWS, ROW_MAJOR_BYTES
 
 _SCIPY_ALIASES = {
     "jaccard": "j ja jacc",
@@ -63,6 +63,19 @@ def as_dense(X: Any) -> NDArray[Any]:
     return X
 
 
+def row_major(X: NDArray[Any]) -> NDArray[Any]:
+    """For rows that are read many times: a copy, if their values are scattered and it is small."""
+    scattered = X.strides[1] != X.itemsize and X.shape[1] >= BYTE_KERNEL_COLUMNS
+    if not scattered or X.nbytes > ROW_MAJOR_BYTES:
+        return X
+    copy = allocate(X.shape, X.dtype, "a copy of the rows in C order")
+    # In one go, NumPy would walk the whole length of each column for every few values.
+    step = max(64, 8192 // X.shape[1])
+    for first in range(0, len(X), step):
+        copy[first : first + step] = X[first : first + step]
+    return copy
+
+
 def narrowed(X: NDArray[Any]) -> NDArray[Any]:
     """A uint8 copy of wide rows that hold only whole numbers from 0 to 255; otherwise X.
 
@@ -104,8 +117,11 @@ def spaces(metric: Any, *matrices: Any) -> list[Space] | None:
     if name not in RECIPES["numbers"]:
         return None
     arrays, form = [as_dense(X) for X in matrices], "numbers"
+    reread = min(map(len, arrays)) >= NARROW_ROWS
+    if reread:
+        arrays = [row_major(X) for X in arrays]
     if name in RECIPES["bytes"] and width >= BYTE_KERNEL_COLUMNS:
-        if min(map(len, arrays)) >= NARROW_ROWS:
+        if reread:
             arrays = [narrowed(X) for X in arrays]
         if all(X.dtype.char in "B?" for X in arrays):
             form = "bytes"

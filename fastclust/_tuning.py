@@ -26,6 +26,9 @@ BYTE_KERNEL_COLUMNS = 8
 NARROW_COLUMNS = 32
 NARROW_ROWS = 256
 
+# Column-major rows that are read many times are copied, unless they are larger than this.
+ROW_MAJOR_BYTES = 1 << 30
+
 # Up to this many rows, trees have the ties of SciPy or R. This one is a documented promise.
 EXACT_TIES_ROWS = 10_000
 

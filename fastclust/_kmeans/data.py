@@ -13,7 +13,7 @@ from fastclust._ext.assign import Assigner
 from fastclust._ext.fold import fold
 from fastclust._ext.points import Points, SparsePoints, column_moments, squared_distances
 from fastclust._ext.pruning import GroupBounds, OneBound, Screened
-from fastclust._metrics import as_dense, narrowed
+from fastclust._metrics import as_dense, narrowed, row_major
 
 Floats = NDArray[np.float64]
 
@@ -76,8 +76,10 @@ class Data:
                 distinct, self.groups, self._counts = X[first], groups, counts
                 weighted = self.weights is not None
                 self._distinct_weights = np.bincount(groups, self.weights) if weighted else counts
-        if folding and not sparse and self.d >= _tuning.GROUP_BOUND_COLUMNS:
-            distinct = narrowed(distinct)
+        if folding and not sparse:
+            distinct = row_major(distinct)
+            if self.d >= _tuning.GROUP_BOUND_COLUMNS:
+                distinct = narrowed(distinct)
         self.points = (SparsePoints if sparse else Points)(distinct, self._distinct_weights)
 
     def moments(self) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from libc.stdint cimport uint32_t
 
 from fastclust._ext cimport kernels as K
 from fastclust._ext.dispatch cimport simd
-from fastclust._ext.kernels cimport PAD, PANEL, Batch, rows_of, select_rows
+from fastclust._ext.kernels cimport PAD, PANEL, Batch, prefetch_rows, rows_of, select_rows
 from fastclust._ext.runtime cimport (
     ceil_div, checkpoint, in_team, parallel_for, round_up, threads_for,
 )
@@ -157,6 +157,10 @@ cdef void pack_columns(const Plan* plan, Py_ssize_t first, Py_ssize_t end, Py_ss
                        Py_ssize_t depth, char* panels) noexcept nogil:
     cdef Batch batch
     while first < end:
+        if plan.rows.n <= PANEL and plan.word == 8:
+            # With so few rows to pass over them, fetching the columns is most of the work.
+            select(&batch, plan.columns, min(first + PANEL, plan.columns.n), plan.columns.n)
+            prefetch_rows(&batch, feature, 64)
         select(&batch, plan.columns, first, end)
         if plan.word == 4:
             simd.pack_words(&batch, feature, depth, <uint32_t*>panels)

@@ -8,7 +8,7 @@ skipped need no update. Every step rounds to the safe side.
 
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
+from libc.string cimport memmove, memset
 
 from fastclust._ext.assign cimport Assigner
 from fastclust._ext.dispatch cimport simd
@@ -19,13 +19,14 @@ from fastclust._ext.kernels cimport (
 from fastclust._ext.points cimport Points, squared_gap
 from fastclust._ext.runtime cimport Arena, ceil_div, round_up
 from fastclust._ext.totals cimport MoveList, relabel
-from fastclust._ext.tuning cimport SPARSE_CENTERS
+from fastclust._ext.tuning cimport SINGLE_PRODUCT
 
 
 cdef struct Work:
     # One thread's scratch.
     float* panel
     float* scores  # k x 32: with the row's own term, lower bounds on squared distances
+    float* by_row  # the same, transposed
     float* row
     float* limits  # by row of the block
     float* listed  # the scores of the centres in `which`
@@ -82,12 +83,13 @@ cdef class Screened(Assigner):
         self.terms, self.steps = <float*>self.arena.take(k, 4), <double*>self.arena.zeros(k, 8)
         for c in range(k):
             self.center_rows[c] = <const char*>(self.narrowed + c * self.stride)
-        self.reserve(4 * (PANEL + 3) * (self.stride + k + 1) + 12 * self.totals.block_rows)
+        self.reserve(4 * (PANEL + 3) * (self.stride + 2 * (k + PAD)) + 12 * self.totals.block_rows)
 
     cdef void carve(self, Work* work, char* scratch) noexcept nogil:
         work.panel = <float*>scratch
         work.scores = work.panel + PANEL * self.stride
-        work.row = work.scores + PANEL * self.k
+        work.by_row = work.scores + PANEL * round_up(self.k, PAD)
+        work.row = work.by_row + PANEL * round_up(self.k, PAD)
         work.exact = <double*>(work.row + self.stride)
         work.survivors = <int64_t*>(work.exact + self.stride)
         work.limits = <float*>(work.survivors + self.totals.block_rows)
@@ -243,6 +245,7 @@ cdef class GroupBounds(Screened):
     """
 
     cdef Py_ssize_t size, n_groups
+    cdef Py_ssize_t most_open  # with more open groups than this, a panel is faster
     cdef float* uppers  # by row, less its centre's drift
     cdef float* lowers  # by row and group, plus the group's drift
     cdef float* drift
@@ -251,6 +254,8 @@ cdef class GroupBounds(Screened):
     def __init__(self, Points points, Py_ssize_t k, origin, double scale, Py_ssize_t size):
         super().__init__(points, k, origin, scale)
         self.size, self.n_groups = size, ceil_div(k, size)
+        self.most_open = <Py_ssize_t>(
+            (k * (points.d / 32.0 + 2) + points.d) / (SINGLE_PRODUCT + points.d / 10.0) / size) + 1
         self.uppers = <float*>self.arena.take(points.n, 4)
         self.lowers = <float*>self.arena.take(points.n * self.n_groups + PAD, 4)
         self.drift = <float*>self.arena.zeros(k, 4)
@@ -272,18 +277,20 @@ cdef class GroupBounds(Screened):
                             - self.drift[self.totals.label[row]] * <float>0.999999)
 
     cdef void keep_bounds(self, Work* work, const int64_t* rows, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t r, c, g
-        cdef float* least = work.listed
+        cdef Py_ssize_t r, c, g, room = round_up(self.k, PAD)
+        cdef float* least
         for r in range(count):
             work.scores[work.best.index[r] * PANEL + r] = INFINITY
-            if self.size == 1:
-                for c in range(self.k):
-                    least[c] = work.scores[c * PANEL + r]
-            else:
-                for g in range(self.n_groups):
-                    least[g] = INFINITY
-                    for c in range(g * self.size, min(self.k, (g + 1) * self.size)):
-                        least[g] = min(least[g], work.scores[c * PANEL + r])
+        if self.size > 1:
+            for g in range(self.n_groups):
+                least = work.scores + g * PANEL
+                memmove(least, work.scores + g * self.size * PANEL, 4 * PANEL)
+                for c in range(g * self.size + 1, min(self.k, (g + 1) * self.size)):
+                    for r in range(PANEL):
+                        least[r] = min(least[r], work.scores[c * PANEL + r])
+        simd.scores_by_row(work.scores, self.n_groups, work.by_row, room)
+        for r in range(count):
+            least = work.by_row + r * room
             # A row that float32 cannot hold gets bounds of zero.
             simd.lower_bounds(
                 least, self.own_term(work.norms[r]) if work.best.upper[r] < INFINITY else -INFINITY,
@@ -298,6 +305,11 @@ cdef class GroupBounds(Screened):
         cdef Py_ssize_t i, g, n_open, at = 0, count = 1
         cdef float norm, upper, bound, second = INFINITY
         cdef Batch batch
+        # Tightening the upper bound seldom closes more than half the groups.
+        upper = work.limits[row - work.moves.first]
+        if simd.open_groups(lowers, self.group_drift, self.n_groups, upper, NULL) > (
+                2 * self.most_open):
+            return False
         select_rows(&batch, &self.points.rows, NULL, row, 1)
         simd.narrow(&batch, &self.frame, work.row, self.stride, &norm)
         cdef float term = self.own_term(norm)
@@ -306,7 +318,7 @@ cdef class GroupBounds(Screened):
         scores[0] = self.terms[own] - 2 * scores[0]
         upper = root_above(scores[0] + term, norm + self.terms[own], self.error)
         n_open = simd.open_groups(lowers, self.group_drift, self.n_groups, upper, work.groups)
-        if upper == INFINITY or n_open * self.size > SPARSE_CENTERS + self.k // 3:
+        if upper == INFINITY or n_open > self.most_open:
             return False
         for i in range(n_open):
             g = work.groups[i]

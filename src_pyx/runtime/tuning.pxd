@@ -31,4 +31,4 @@ cdef enum:
 
     # K-means.
     ASSIGN_ROWS = 4000  # rows per task: enough that the survivors of pruning fill their panels
-    SPARSE_CENTERS = 16  # packing a row into a panel costs as much as this many single products
+    SINGLE_PRODUCT = 20  # cycles that a product costs outside a panel, whatever the width

@@ -121,6 +121,8 @@ cdef struct Kernels:
     Py_ssize_t (*open_rows)(const float* bounds, const float* drift, Py_ssize_t count,
                             const float* limits, Py_ssize_t first, Py_ssize_t end,
                             int64_t* out) noexcept nogil
+    void (*scores_by_row)(const float* scores, Py_ssize_t k, float* out,
+                          Py_ssize_t stride) noexcept nogil
     void (*lower_bounds)(const float* squares, float term, const float* drift, Py_ssize_t count,
                          float* out) noexcept nogil
     bint (*screen_costs)(const float* products, const Probe* probes, Py_ssize_t n_probes,
@@ -215,7 +217,7 @@ cdef inline void prefetch_rows(const Batch* batch, Py_ssize_t first,
     """Ask for some features of rows that are too scattered for the hardware to foresee."""
     cdef Py_ssize_t r, line, stride = batch.rows.column_stride
     cdef Py_ssize_t size = min(count, batch.rows.d - first) * stride
-    if 0 < stride <= 8 and size > 0:
+    if 0 < stride <= 32 and size > 0:
         for r in range(batch.count):
             for line in range((size + 63) // 64):
                 prefetch(batch.start[r] + first * stride + 64 * line)

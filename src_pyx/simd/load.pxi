@@ -60,6 +60,16 @@ cdef inline bint convert_vectors(const number* source, Py_ssize_t count, double 
     return True
 
 
+cdef inline bint is_column(const Batch* batch, Py_ssize_t size) noexcept nogil:
+    """Whether a full batch lies side by side, as in Fortran order or a DataFrame."""
+    cdef Py_ssize_t r, apart = 0
+    if batch.rows.row_stride != size or batch.count < PANEL or batch.means != NULL:
+        return False
+    for r in range(PANEL):
+        apart |= batch.start[r] - batch.start[0] - r * size
+    return apart == 0
+
+
 cdef void copy_as(const number* _kind, const Batch* batch, Copy* copy, real* out) noexcept nogil:
     cdef Py_ssize_t r, j, count = copy.count, n = batch.count
     cdef Py_ssize_t row_step = copy.row_step, feature_step = copy.feature_step
@@ -74,7 +84,23 @@ cdef void copy_as(const number* _kind, const Batch* batch, Copy* copy, real* out
         origin, scale = copy.frame.origin + copy.first, copy.frame.scale
         if copy.frame.shift != NULL:
             shift = copy.frame.shift + copy.first
-    if stride != sizeof(number) or count < FEW or feature_step != 1:
+    if row_step == 1 and is_column(batch, sizeof(number)):
+        for j in range(count):
+            source = <const number*>(batch.start[0] + skip + j * stride)
+            for r in range(PANEL):
+                if real is double:
+                    out[j * feature_step + r] = <double>source[r]
+                else:
+                    out[j * feature_step + r] = <float>((<double>source[r] - origin[j]) * scale)
+        return
+    if feature_step == 1 and count >= FEW and stride != sizeof(number):
+        for r in range(n):
+            mean = means[r] if real is double and means != NULL else 0
+            for j in range(count):
+                convert(<const number*>(batch.start[r] + skip + j * stride), 1, mean,
+                        origin + j if real is float else NULL, scale, out + r * row_step + j)
+        return
+    if count < FEW or feature_step != 1:
         for j in range(count):
             target = out + j * feature_step
             for r in range(n):
@@ -134,30 +160,38 @@ cdef inline void zip_rows(const vec* rows, vec* out, int lanes) noexcept nogil:
             out[2 * i + 1] = zip64_high(rows[i], rows[half + i])
 
 
+cdef inline void transposed_square(const char** rows, Py_ssize_t skip, vec* out,
+                                   int lanes) noexcept nogil:
+    """One vector from each of `lanes` rows, transposed by log2(lanes) perfect shuffles."""
+    cdef vec a[16]
+    cdef vec b[16]
+    cdef int i
+    for i in range(lanes):
+        a[i] = v_load(rows[i] + skip)
+    if lanes >= 2:
+        zip_rows(a, b, lanes)
+    if lanes >= 4:
+        zip_rows(b, a, lanes)
+    if lanes >= 8:
+        zip_rows(a, b, lanes)
+    if lanes >= 16:
+        zip_rows(b, a, lanes)
+    for i in range(lanes):
+        out[i] = b[i] if lanes == 2 or lanes == 8 else a[i]
+
+
 cdef inline void transpose(const char** rows, Py_ssize_t count, char* panel,
                            int size) noexcept nogil:
     """32 rows of `count` items of `size` bytes into a panel. Takes at least a vector of each."""
-    cdef vec a[16]
-    cdef vec b[16]
+    cdef vec out[16]
     cdef int i, lanes = VEC_BYTES // size
     cdef Py_ssize_t group, square, j
     for group in range(PANEL // lanes):
         for square in range((count + lanes - 1) // lanes):
             j = max(min(square * lanes, count - lanes), 0)  # the last square may overlap
+            transposed_square(rows + group * lanes, j * size, out, lanes)
             for i in range(lanes):
-                a[i] = v_load(rows[group * lanes + i] + j * size)
-            # log2(lanes) perfect shuffles transpose a square.
-            if lanes >= 2:
-                zip_rows(a, b, lanes)
-            if lanes >= 4:
-                zip_rows(b, a, lanes)
-            if lanes >= 8:
-                zip_rows(a, b, lanes)
-            if lanes >= 16:
-                zip_rows(b, a, lanes)
-            for i in range(lanes):
-                v_store(panel + ((j + i) * PANEL + group * lanes) * size,
-                        b[i] if lanes == 2 or lanes == 8 else a[i])
+                v_store(panel + ((j + i) * PANEL + group * lanes) * size, out[i])
 
 
 cdef inline void point_at(const Batch* batch, const char* first, Py_ssize_t stride,
@@ -187,7 +221,8 @@ cdef void pack_reals(const Batch* batch, Py_ssize_t first, Py_ssize_t count, con
     cdef const char* rows[PANEL]
     cdef Py_ssize_t step, done = 0
     cdef Py_ssize_t stride = batch.rows.column_stride
-    if count < FEW or stride > 8 or stride < 0:
+    cdef bint by_column = stride < 0 or 0 < batch.rows.row_stride < stride
+    if count < FEW or by_column:
         if batch.count < PANEL:
             memset(panel, 0, count * PANEL * sizeof(real))
         copy_rows(batch, Copy(first, count, 1, PANEL, frame), panel)
@@ -198,6 +233,7 @@ cdef void pack_reals(const Batch* batch, Py_ssize_t first, Py_ssize_t count, con
     point_at(batch, <const char*>stage, CHUNK * sizeof(real), rows)
     while done < count:
         step = min(<Py_ssize_t>CHUNK, count - done)
+        prefetch_rows(batch, first + done + step, min(<Py_ssize_t>CHUNK, count - done - step))
         copy_rows(batch, Copy(first + done, step, CHUNK, 1, frame), &stage[0])
         transpose(rows, step, <char*>(panel + done * PANEL), sizeof(real))
         done += step

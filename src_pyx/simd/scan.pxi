@@ -32,35 +32,46 @@ cdef Py_ssize_t find_not_above_each(const double* values, Py_ssize_t count,
     return find(values, count, 0, limits, True)
 
 
+cdef inline vec live_values(const double* values, const double* mask, Py_ssize_t at,
+                            vec ceiling) noexcept nogil:
+    return f64_min(f64_add(v_load(values + at), v_load(mask + at)), ceiling)
+
+
 cdef Py_ssize_t argmin(const double* values, const double* mask, Py_ssize_t count) noexcept nogil:
     """The first position of the least value where `mask` is 0, not NaN; -1 if none is finite."""
     cdef vec lows[4]
     cdef double lanes[8]
     cdef double least = INFINITY
-    cdef Py_ssize_t c, at, start = 0, run = 16 * LANES64, where = -1
+    cdef Py_ssize_t c, start = 0, where = -1, last = count - LANES64
+    cdef uint32_t found = 0
     cdef int v
-    # Only runs that hold a new minimum are looked at lane by lane.
-    while start + run <= count:
+    if last < 0:
+        for c in range(count):
+            if values[c] + mask[c] < least:
+                least, where = values[c], c
+        return where
+    # Only runs that hold a new minimum are looked at lane by lane. The last vectors may overlap.
+    while start < count:
         for v in range(4):
             lows[v] = v_splat_f64(INFINITY)
         for c in range(4):
             for v in range(4):
-                at = start + (4 * c + v) * LANES64
-                lows[v] = f64_min(f64_add(v_load(values + at), v_load(mask + at)), lows[v])
+                lows[v] = live_values(values, mask, min(start + (4 * c + v) * LANES64, last),
+                                      lows[v])
         lows[0] = f64_min(f64_min(lows[0], lows[1]), f64_min(lows[2], lows[3]))
         if f64_not_above(v_splat_f64(least), lows[0]) != (1u << LANES64) - 1:
             v_store(lanes, lows[0])
             for v in range(LANES64):
                 least = min(least, lanes[v])
-            where = start
-        start += run
-    if where >= 0:
-        while values[where] + mask[where] != least:
-            where += 1
-    for c in range(start, count):
-        if values[c] + mask[c] < least:
-            least, where = values[c], c
-    return where
+            where = start - LANES64
+        start += 16 * LANES64
+    if least == INFINITY:
+        return -1
+    while not found:
+        where = min(where + LANES64, last)
+        found = f64_not_above(live_values(values, mask, where, v_splat_f64(INFINITY)),
+                              v_splat_f64(least))
+    return where + lowest_bit(found)
 
 
 cdef inline double sum_pairs(const double* a, const double* b, Py_ssize_t count,

@@ -85,9 +85,12 @@ cdef inline uint32_t open_mask(const float* bounds, const float* drift, Py_ssize
 
 cdef Py_ssize_t open_groups(const float* bounds, const float* drift, Py_ssize_t count,
                             float limit, int32_t* out) noexcept nogil:
-    """List one row's open groups."""
+    """List one row's open groups, or with `out` NULL only count them."""
     cdef Py_ssize_t g = 0, found = 0
     cdef uint32_t mask
+    while g < count and out == NULL:
+        found += popcount(open_mask(bounds + g, drift + g, count - g, limit))
+        g += LANES32
     while g < count:
         mask = open_mask(bounds + g, drift + g, count - g, limit)
         while mask:
@@ -122,6 +125,23 @@ cdef void lower_bounds(const float* squares, float term, const float* drift, Py_
         out[g] = (root_below(squares[g] + term) + drift[g]) * <float>0.999999
 
 
+cdef void scores_by_row(const float* scores, Py_ssize_t k, float* out,
+                        Py_ssize_t stride) noexcept nogil:
+    """Transpose a k x 32 tile. Both have room for k rounded up to PAD."""
+    cdef const char* rows[16]
+    cdef vec square[16]
+    cdef Py_ssize_t part, c = 0
+    cdef int i
+    while c < k:
+        for part in range(PANEL // LANES32):
+            for i in range(LANES32):
+                rows[i] = <const char*>(scores + (c + i) * PANEL + part * LANES32)
+            transposed_square(rows, 0, square, LANES32)
+            for i in range(LANES32):
+                v_store(out + (part * LANES32 + i) * stride + c, square[i])
+        c += LANES32
+
+
 cdef bint screen_costs(const float* products, const Probe* probes, Py_ssize_t n_probes,
                        const float* norms, const float* lightness,
                        uint32_t* masks) noexcept nogil:
@@ -148,5 +168,6 @@ kernels.best_two = best_two
 kernels.screen_products = screen_products
 kernels.open_groups = open_groups
 kernels.open_rows = open_rows
+kernels.scores_by_row = scores_by_row
 kernels.lower_bounds = lower_bounds
 kernels.screen_costs = screen_costs

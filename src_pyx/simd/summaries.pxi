@@ -4,45 +4,66 @@ cdef enum:
     RUN = 512  # features handled at a time
 
 
-cdef bint to_bits(const Rows* rows, Py_ssize_t row, uint32_t* words) noexcept nogil:
-    """Set a bit for each non-zero value. Returns whether all values were 0 or 1."""
+ctypedef fused pattern:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef inline bint bits_of(const char* source, Py_ssize_t stride, Py_ssize_t d, pattern magnitude,
+                         pattern one, uint32_t* words) noexcept nogil:
+    """Works on bit patterns: a value is zero if it has none of the bits in `magnitude`."""
     cdef uint8_t flags[RUN + 64]
-    cdef uint64_t masks[RUN >> 6]
-    cdef double values[RUN]
-    cdef Batch batch
-    cdef const uint8_t* source
-    cdef Py_ssize_t j, count, first = 0, stride = rows.column_stride
-    cdef uint64_t mask, other = 0
-    cdef uint8_t seen = 0
+    cdef uint64_t mask = 0
+    cdef Py_ssize_t j, count, first = 0
+    cdef pattern value, other = 0
     cdef int v
-    select_rows(&batch, rows, NULL, row, 1)
-    while first < rows.d:
-        count = min(<Py_ssize_t>RUN, rows.d - first)
-        if rows.kind == U8 or rows.kind == I8:
-            source = <const uint8_t*>batch.start[0] + first * stride
-            if stride == 1:
-                for j in range(count):
-                    flags[j] = source[j]
-                    seen |= source[j]
-            else:
-                for j in range(count):
-                    flags[j] = source[j * stride]
-                    seen |= flags[j]
+    if d <= 16:
+        for j in range(d):
+            value = (<const pattern*>(source + j * stride))[0]
+            mask |= <uint64_t>((value & magnitude) != 0) << j
+            other |= value ^ one if value & magnitude else 0
+        words[0] = <uint32_t>mask
+        return other == 0
+    while first < d:
+        count = min(<Py_ssize_t>RUN, d - first)
+        if stride == sizeof(pattern):
+            for j in range(count):
+                value = (<const pattern*>source)[first + j]
+                flags[j] = (value & magnitude) != 0
+                other |= value ^ one if value & magnitude else 0
         else:
-            widen(&batch, first, count, values, RUN)
             for j in range(count):
-                flags[j] = values[j] != 0
-            for j in range(count):
-                other |= (values[j] != 0) & (values[j] != 1)
+                value = (<const pattern*>(source + (first + j) * stride))[0]
+                flags[j] = (value & magnitude) != 0
+                other |= (value ^ one) * <pattern>flags[j]
         memset(&flags[count], 0, 64)
         for j in range((count + 63) // 64):
             mask = 0
             for v in range(64 // VEC_BYTES):
                 mask |= nonzero_bytes(v_load(&flags[64 * j + v * VEC_BYTES])) << v * VEC_BYTES
-            masks[j] = mask
-        memcpy(words + first // 32, masks, (count + 31) // 32 * 4)
+            words[first // 32 + 2 * j] = <uint32_t>mask
+            if 64 * j + 32 < count:
+                words[first // 32 + 2 * j + 1] = <uint32_t>(mask >> 32)
         first += count
-    return seen <= 1 and not other
+    return other == 0
+
+
+cdef bint to_bits(const Rows* rows, Py_ssize_t row, uint32_t* words) noexcept nogil:
+    """Set a bit for each non-zero value. Returns whether all values were 0 or 1."""
+    cdef const char* source = rows.data + row * rows.row_stride
+    cdef Py_ssize_t stride = rows.column_stride
+    cdef bint signed_zero = rows.kind == F32 or rows.kind == F64
+    if rows.kind == U8 or rows.kind == I8:
+        return bits_of[uint8_t](source, stride, rows.d, 0xFF, 1, words)
+    if rows.kind == U16 or rows.kind == I16:
+        return bits_of[uint16_t](source, stride, rows.d, 0xFFFF, 1, words)
+    if rows.kind == U32 or rows.kind == I32 or rows.kind == F32:
+        return bits_of[uint32_t](source, stride, rows.d, 0xFFFFFFFFu >> signed_zero,
+                                 0x3F800000u if signed_zero else 1u, words)
+    return bits_of[uint64_t](source, stride, rows.d, 0xFFFFFFFFFFFFFFFFuLL >> signed_zero,
+                             0x3FF0000000000000uLL if signed_zero else 1uLL, words)
 
 
 cdef bint to_bytes(const Rows* rows, Py_ssize_t row, uint8_t* out) noexcept nogil:
