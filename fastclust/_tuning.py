@@ -62,8 +62,10 @@ SCREEN_WORK = 4000
 # Beyond this width float32's error bound is too loose to rule much out.
 SCREEN_COLUMNS = 100_000
 
-# From this width a distance costs more than keeping a bound for it. Larger groups prune too little.
+# A bound per centre pays once rows are this wide and comparing one with all centres takes this
+# many products. Larger groups of centres prune too little.
 GROUP_BOUND_COLUMNS = 96
+GROUP_BOUND_WORK = 16_000
 LARGEST_GROUP = 8
 
 # With a connectivity graph, complete and average linkage repeat scikit-learn's heap, and so its

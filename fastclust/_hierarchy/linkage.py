@@ -116,7 +116,7 @@ def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> N
         if len(rows) == 1:
             return to_linkage(np.empty((0, 2), np.int64), np.empty(0), groups)
         if len(rows) < n:
-            weights = counts if weights is None else np.bincount(groups, weights)
+            weights = counts if weights is None else np.asarray(np.bincount(groups, weights), float)
     elif name is not None:
         rows = np.arange(n, dtype=np.int64)
         if strict and len(fold(space.array)[0]) < n:

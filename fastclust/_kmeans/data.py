@@ -77,9 +77,7 @@ class Data:
                 weighted = self.weights is not None
                 self._distinct_weights = np.bincount(groups, self.weights) if weighted else counts
         if folding and not sparse:
-            distinct = row_major(distinct)
-            if self.d >= _tuning.GROUP_BOUND_COLUMNS:
-                distinct = narrowed(distinct)
+            distinct = narrowed(row_major(distinct))
         self.points = (SparsePoints if sparse else Points)(distinct, self._distinct_weights)
 
     def moments(self) -> tuple[Floats, Floats]:
@@ -128,7 +126,8 @@ class Data:
             return Screened(points, k, origin, scale)
         # Bounds may take as much memory as the rows do, and no more.
         group = math.ceil(k / max(d * self.X.itemsize // 4 - 1, 1))
-        if d >= _tuning.GROUP_BOUND_COLUMNS and group <= _tuning.LARGEST_GROUP:
+        costly = d >= _tuning.GROUP_BOUND_COLUMNS and k * d >= _tuning.GROUP_BOUND_WORK
+        if costly and group <= _tuning.LARGEST_GROUP:
             return GroupBounds(points, k, origin, scale, group)
         return OneBound(points, k, origin, scale)
 

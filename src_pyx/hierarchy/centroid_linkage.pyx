@@ -44,7 +44,9 @@ def ward_on_line(Centroids centroids, bint strict):
         while merges.count < n - 1:
             b = right[a]
             cost = cost_of(centroids, a, b, centroids.scratch)
-            onward = cost_of(centroids, b, right[b], centroids.scratch) if right[b] < n else INFINITY
+            onward = INFINITY
+            if right[b] < n:
+                onward = cost_of(centroids, b, right[b], centroids.scratch)
             near_tie |= nearly_tied(cost, onward)
             if onward < cost:
                 a = b

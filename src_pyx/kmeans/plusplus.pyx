@@ -102,7 +102,8 @@ cdef class Seeder:
             for c in range(0 if self.points.sparse else self.n_chosen):
                 least = INFINITY
                 for t in range(self.candidates.k):
-                    least = min(least, squared_gap(&chosen[c, 0], self.candidates.values + t * d, d))
+                    least = min(least,
+                                squared_gap(&chosen[c, 0], self.candidates.values + t * d, d))
                 self.reach[c] = 0.2499999 * least
         self.run(try_block, self.n_blocks, self.points.n * (3 + 0.3 * self.points.width))
         cdef double[::1] totals = np.zeros(self.candidates.k)

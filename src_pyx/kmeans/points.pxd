@@ -41,8 +41,10 @@ cdef class Points:
 
 
 cdef class SparsePoints(Points):
-    cdef const double[::1] values
-    cdef const int64_t[::1] columns, starts
+    cdef const double* values
+    cdef const int64_t* columns
+    cdef const int64_t[::1] starts
+    cdef tuple arrays
 
     cdef double mended(self, Py_ssize_t row, const Targets* targets, Py_ssize_t c, double norm,
                        double product) noexcept nogil

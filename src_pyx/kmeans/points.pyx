@@ -1,7 +1,6 @@
 """The rows that k-means works on, and the passes over them that keep no state."""
 
 from libc.stdint cimport int32_t
-from libc.string cimport memset
 
 from fastclust._ext.kernels cimport PANEL, SQUARES, Batch, prefetch_rows, rows_of, select_rows
 from fastclust._ext.runtime cimport ceil_div, parallel_for, round_up, threads_for
@@ -75,8 +74,10 @@ cdef class SparsePoints(Points):
     """A canonical CSR matrix. Distances cost time in proportion to a row's stored values."""
 
     def __init__(self, X, weights):
-        self.values = np.ascontiguousarray(X.data, np.float64)
-        self.columns = np.ascontiguousarray(X.indices, np.int64)
+        self.arrays = (np.ascontiguousarray(X.data, np.float64),
+                       np.ascontiguousarray(X.indices, np.int64))
+        self.values = <const double*>rows_of(self.arrays[0][None]).data
+        self.columns = <const int64_t*>rows_of(self.arrays[1][None]).data
         self.starts = np.ascontiguousarray(X.indptr, np.int64)
         self.sparse, self.width = True, X.nnz / X.shape[0]
         self.describe(X, weights)
@@ -84,12 +85,12 @@ cdef class SparsePoints(Points):
     cdef Targets targets(self, const double[:, ::1] centers, Arena arena) except *:
         cdef Targets targets = Points.targets(self, centers, arena)
         cdef Py_ssize_t c, j, k = targets.k
-        targets.transposed = <double*>arena.take(k * self.d, 8)
+        targets.transposed = <double*>arena.zeros(round_up(k, 8) * self.d, 8)
         targets.norms = <Norm*>arena.zeros(k, sizeof(Norm))
         with nogil:
             for j in range(self.d):
                 for c in range(k):
-                    targets.transposed[j * k + c] = centers[c, j]
+                    targets.transposed[j * round_up(k, 8) + c] = centers[c, j]
                     add_square(targets.norms + c, centers[c, j])
         return targets
 
@@ -126,17 +127,18 @@ cdef class SparsePoints(Points):
 
     cdef void squares(self, const int64_t* index, Py_ssize_t count, const Targets* targets,
                       double* out, double* spare) noexcept nogil:
-        cdef Py_ssize_t r, c, at, row, first, some, k = targets.k
+        cdef Py_ssize_t r, c, start, stored, row, first, some, k = targets.k
+        cdef const double* values
         cdef double norm
         for r in range(count):
             row, first = index[r], 0
+            start, stored = self.starts[row], self.starts[row + 1] - self.starts[row]
+            values = self.values + start
+            norm = simd.dot(values, values, stored)
             while first < k:
-                some, norm = min(k - first, self.spare_size), 0
-                memset(spare, 0, 8 * some)
-                for at in range(self.starts[row], self.starts[row + 1]):
-                    norm += self.values[at] * self.values[at]
-                    simd.add_scaled(spare, targets.transposed + self.columns[at] * k + first,
-                                    self.values[at], some)
+                some = min(k - first, self.spare_size)
+                simd.sparse_products(values, self.columns + start, stored,
+                                     targets.transposed + first, round_up(k, 8), some, spare)
                 for c in range(some):
                     out[(first + c) * PANEL + r] = self.mended(row, targets, first + c, norm,
                                                                spare[c])

@@ -104,6 +104,9 @@ cdef struct Kernels:
     double (*dot)(const double* a, const double* b, Py_ssize_t count) noexcept nogil
     void (*add_scaled)(double* sums, const double* values, double factor,
                        Py_ssize_t count) noexcept nogil
+    void (*sparse_products)(const double* values, const int64_t* columns, Py_ssize_t count,
+                            const double* matrix, Py_ssize_t stride, Py_ssize_t width,
+                            double* out) noexcept nogil
     void (*squared_gaps)(const double* rows, Py_ssize_t n_rows, Py_ssize_t d,
                          const double** others, double* out) noexcept nogil
 

@@ -340,6 +340,7 @@ cdef void pack_words(const Batch* batch, Py_ssize_t first, Py_ssize_t count,
         done = transpose_in_place(batch, first, min(count, batch.rows.d // 4 - first),
                                   <char*>panel, 4)
     if done < count:
+        done = done // PAD * PAD  # whole squares from here fit the panel's padding
         memset(stage, 0, sizeof(stage))
         point_at(batch, <const char*>stage, 4 * PAD, rows)
     while done < count:

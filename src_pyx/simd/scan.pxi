@@ -118,6 +118,36 @@ cdef void add_scaled(double* sums, const double* values, double factor,
         sums[c] += factor * values[c]
 
 
+cdef inline void sparse_part(const double* values, const int64_t* columns, Py_ssize_t count,
+                             const double* matrix, Py_ssize_t stride, int width,
+                             double* out) noexcept nogil:
+    cdef vec sums[16]
+    cdef Py_ssize_t at
+    cdef int v
+    for v in range(width // LANES64):
+        sums[v] = v_zero()
+    for at in range(count):
+        for v in range(width // LANES64):
+            sums[v] = step(PRODUCTS, sums[v], v_splat_f64(values[at]),
+                           v_load(matrix + columns[at] * stride + v * LANES64))
+    for v in range(width // LANES64):
+        v_store(out + v * LANES64, sums[v])
+
+
+cdef void sparse_products(const double* values, const int64_t* columns, Py_ssize_t count,
+                          const double* matrix, Py_ssize_t stride, Py_ssize_t width,
+                          double* out) noexcept nogil:
+    """A sparse row times `width` columns of a matrix, rounded up to a multiple of 8."""
+    cdef Py_ssize_t c = 0
+    while c < width:
+        if width - c > 8:
+            sparse_part(values, columns, count, matrix + c, stride, 16, out + c)
+        else:
+            sparse_part(values, columns, count, matrix + c, stride, 8, out + c)
+        c += 16
+
+
+kernels.sparse_products = sparse_products
 kernels.find_not_above = find_not_above
 kernels.find_not_above_each = find_not_above_each
 kernels.argmin = argmin

@@ -15,6 +15,7 @@ cdef inline bint bits_of(const char* source, Py_ssize_t stride, Py_ssize_t d, pa
                          pattern one, uint32_t* words) noexcept nogil:
     """Works on bit patterns: a value is zero if it has none of the bits in `magnitude`."""
     cdef uint8_t flags[RUN + 64]
+    cdef const uint8_t* flagged
     cdef uint64_t mask = 0
     cdef Py_ssize_t j, count, first = 0
     cdef pattern value, other = 0
@@ -28,7 +29,12 @@ cdef inline bint bits_of(const char* source, Py_ssize_t stride, Py_ssize_t d, pa
         return other == 0
     while first < d:
         count = min(<Py_ssize_t>RUN, d - first)
-        if stride == sizeof(pattern):
+        flagged = flags
+        if pattern is uint8_t and stride == 1 and count % 64 == 0:
+            flagged = <const uint8_t*>source + first
+            for j in range(count):
+                other |= flagged[j] & 0xFE
+        elif stride == sizeof(pattern):
             for j in range(count):
                 value = (<const pattern*>source)[first + j]
                 flags[j] = (value & magnitude) != 0
@@ -42,7 +48,7 @@ cdef inline bint bits_of(const char* source, Py_ssize_t stride, Py_ssize_t d, pa
         for j in range((count + 63) // 64):
             mask = 0
             for v in range(64 // VEC_BYTES):
-                mask |= nonzero_bytes(v_load(&flags[64 * j + v * VEC_BYTES])) << v * VEC_BYTES
+                mask |= nonzero_bytes(v_load(flagged + 64 * j + v * VEC_BYTES)) << v * VEC_BYTES
             words[first // 32 + 2 * j] = <uint32_t>mask
             if 64 * j + 32 < count:
                 words[first // 32 + 2 * j + 1] = <uint32_t>(mask >> 32)
@@ -69,18 +75,21 @@ cdef bint to_bits(const Rows* rows, Py_ssize_t row, uint32_t* words) noexcept no
 cdef bint to_bytes(const Rows* rows, Py_ssize_t row, uint8_t* out) noexcept nogil:
     """Copy a row as bytes. Returns whether that kept every value."""
     cdef double values[RUN]
-    cdef int32_t whole[RUN]
+    cdef double shifted[RUN]
+    cdef uint64_t whole[RUN]
     cdef Batch batch
     cdef Py_ssize_t j, count, first = 0
-    cdef int64_t lost = 0
+    cdef uint64_t lost = 0
     select_rows(&batch, rows, NULL, row, 1)
     while first < rows.d:
         count = min(<Py_ssize_t>RUN, rows.d - first)
         widen(&batch, first, count, values, RUN)
         for j in range(count):
-            whole[j] = <int32_t>(values[j] if (values[j] >= 0) & (values[j] <= 255) else 0)
-            lost |= whole[j] != values[j]
+            shifted[j] = values[j] + 4503599627370496.0  # 2^52: leaves the integer in the low bits
+            lost |= shifted[j] - 4503599627370496.0 != values[j]
+        memcpy(whole, shifted, 8 * count)
         for j in range(count):
+            lost |= (whole[j] >> 8) ^ 0x43300000000000uLL
             out[first + j] = <uint8_t>whole[j]
         first += count
     return not lost

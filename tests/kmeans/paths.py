@@ -15,7 +15,10 @@ PATHS = {
     "plain": ({"SCREEN_WORK": NEVER}, Assigner),
     "screened": (_SCREEN, Screened),
     "one bound": (_SCREEN | {"GROUP_BOUND_COLUMNS": NEVER}, OneBound),
-    "group bounds": (_SCREEN | {"GROUP_BOUND_COLUMNS": 0, "LARGEST_GROUP": NEVER}, GroupBounds),
+    "group bounds": (
+        _SCREEN | {"GROUP_BOUND_COLUMNS": 0, "GROUP_BOUND_WORK": 0, "LARGEST_GROUP": NEVER},
+        GroupBounds,
+    ),
 }
 
 
