@@ -50,7 +50,7 @@ def test_numbers(metric, dtype):
 def test_neighbors(n, d):
     X, Y = sample(n // 4 + 1, d), sample(n, d)
     matrix = distance.cdist(X, Y)
-    radius = np.quantile(matrix, 0.01)
+    radius = 1.001 * np.quantile(matrix, 0.01)
     np.testing.assert_equal(everywhere(lambda: fc.nearest(X, Y, k=3))[1], matrix.argsort()[:, :3])
     close = everywhere(lambda: fc.within(X, Y, radius=radius).toarray() > 0)
     np.testing.assert_equal(close, matrix <= radius)
