@@ -36,6 +36,7 @@ cdef extern from "runtime_shim.h" nogil:
     double fc_now()
     void fc_after_fork(void (*)() noexcept nogil)
     bint fc_stacks_fit(int)
+    void fc_forbid(void*, size_t)
     int omp_get_max_threads()
     int fc_region(int, int (*)(void*) except -1 nogil, void (*)(void*, int) noexcept nogil,
                   void*) except -1
@@ -54,7 +55,7 @@ cdef struct Team:
     int64_t width  # threads from this number up have no scratch in the current loop
     int64_t closed
     int64_t first_ticket
-    Loop* loop
+    Loop* loop  # NULL between loops
     int size
     Body body
     void* argument
@@ -85,7 +86,7 @@ cpdef int max_threads() noexcept nogil:
 
 
 def thread_everything(bint on):
-    """Use threads however small the work, so that tests on small inputs exercise them."""
+    """Use threads and look for Ctrl-C however small the work, for tests on small inputs."""
     global eager
     eager = on
 
@@ -104,7 +105,7 @@ cdef int checkpoint(const char* label, double done, double total) except -1 nogi
     global fc_next_poll, fc_next_report
     cdef double now = fc_now()
     # Reports keep their own clock, or the unlabelled loops between them would use every turn.
-    if now < (fc_next_poll if label == NULL else fc_next_report):
+    if now < (fc_next_poll if label == NULL else fc_next_report) and not eager:
         return 0
     with gil:
         PyErr_CheckSignals()
@@ -205,6 +206,7 @@ cdef int share_loop(void* argument) except -1 nogil:
         since = fc_now()
         while fc_load(&team.finished) < end:
             idle(since)
+        team.loop = NULL
     return 0
 
 
@@ -213,8 +215,7 @@ cdef int parallel_for(Task run, void* context, Py_ssize_t n_tasks, int threads,
     cdef Loop loop = Loop(run, context, n_tasks, threads, label)
     cdef Py_ssize_t task
     # A signal handler may call back into the library while its team is in the middle of a loop.
-    cdef bint busy = fc_team != NULL and fc_load(&(<Team*>fc_team).finished) < (
-        <Team*>fc_team).posted
+    cdef bint busy = fc_team != NULL and (<Team*>fc_team).loop != NULL
     if threads > 1 and n_tasks > 1 and not busy:
         return in_team(<int>min(<Py_ssize_t>threads, n_tasks), share_loop, &loop)
     for task in range(n_tasks):
@@ -263,7 +264,9 @@ cdef class Arena:
                 self.large = []
             self.large.append(array)
             start = array.ctypes.data
-        return <void*>((start + 72) // 64 * 64)
+        cdef uintptr_t aligned = (start + 72) // 64 * 64
+        fc_forbid(<char*>aligned + count * size, start + 128 - aligned)
+        return <void*>aligned
 
     cdef void* zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL:
         return memset(self.take(count, size), 0, count * size)
