@@ -23,14 +23,15 @@ _TICK = 0.005
 
 @contextmanager
 def alarm(handler: Callable[..., None], delay: float, interval: float = 0) -> Iterator[None]:
-    """Run a signal handler after `delay` seconds of this process's CPU time, and at intervals."""
-    before = signal.signal(signal.SIGPROF, handler)
+    """Run a signal handler after `delay` seconds, and then at intervals."""
+    before = signal.signal(signal.SIGALRM, handler)
     try:
-        signal.setitimer(signal.ITIMER_PROF, delay, interval)
+        signal.setitimer(signal.ITIMER_REAL, delay, interval)
         yield
     finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, before)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)  # discards one that is still pending
+        signal.signal(signal.SIGALRM, before)
 
 
 def longest_gap(call: Call, clock: Callable[[], float]) -> tuple[float, str]:
@@ -81,10 +82,10 @@ def main() -> int:
             continue
         kernel.prepare(100)()
         call = kernel.prepare(int(kernel.large * args.scale))
-        start, cpu = clock(), time.process_time()
+        start, wall = clock(), time.perf_counter()
         wait, where = longest_gap(call, clock)
         total = clock() - start
-        stop = time_to_stop(call, (time.process_time() - cpu) / 2, clock)
+        stop = time_to_stop(call, (time.perf_counter() - wall) / 2, clock)
         late += wait + stop > _LIMIT
         print(f"{name:<18}{total:9.2f}{wait:9.3f}{stop:9.3f}  {where}", flush=True)
     print(f"{late} took over {_LIMIT} s to answer.")

@@ -15,7 +15,7 @@ Call = Callable[[], Any]
 
 class Kernel(NamedTuple):
     module: str
-    """The compiled module that a large call spends much of its time in."""
+    """The compiled module through which a large call enters its longest loop."""
     large: int
     """A size at which the call takes about a second or more."""
     prepare: Callable[[int], Call]
@@ -79,10 +79,14 @@ def _rasterize(n: int) -> Call:
 KERNELS = {
     "pack_bits": Kernel("bits", 40_000, _pack),
     "pdist, bits": Kernel(
-        "engine", 6_000, lambda n: partial(fc.pdist, fc.pack_bits(rows(n, 40 * n, bool)), "jaccard")
+        "pairwise",
+        6_000,
+        lambda n: partial(fc.pdist, fc.pack_bits(rows(n, 40 * n, bool)), "jaccard"),
     ),
-    "pdist, bytes": Kernel("engine", 6_000, lambda n: partial(fc.pdist, rows(n, 4 * n, np.uint8))),
-    "cdist, floats": Kernel("engine", 3_000, lambda n: partial(fc.cdist, *[rows(n, n)] * 2)),
+    "pdist, bytes": Kernel(
+        "pairwise", 6_000, lambda n: partial(fc.pdist, rows(n, 4 * n, np.uint8))
+    ),
+    "cdist, floats": Kernel("pairwise", 3_000, lambda n: partial(fc.cdist, *[rows(n, n)] * 2)),
     "nearest, tiles": Kernel("neighbors", 60_000, lambda n: partial(fc.nearest, rows(n, 32), k=5)),
     "nearest, tree": Kernel("kdtree", 2_000_000, lambda n: partial(fc.nearest, rows(n, 3), k=5)),
     "within": Kernel("neighbors", 80_000, _within),
@@ -106,8 +110,8 @@ KERNELS = {
         200_000,
         lambda n: partial(fc.kmeans_plusplus, rows(n, 64), min(n // 8, 256), random_state=0),
     ),
-    "k-means, narrow": Kernel("assign", 10_000_000, partial(_lloyd, 4)),
-    "k-means, wide": Kernel("assign", 200_000, partial(_lloyd, 512)),
+    "k-means, narrow": Kernel("pruning", 10_000_000, partial(_lloyd, 4)),
+    "k-means, wide": Kernel("pruning", 200_000, partial(_lloyd, 512)),
     "kmeans_1d": Kernel("partition", 4_000_000, lambda n: partial(fc.kmeans_1d, rows(n, 1), 9)),
     "silhouette": Kernel(
         "silhouette", 50_000, lambda n: partial(fc.silhouette_samples, rows(n, 40), _labels(n))

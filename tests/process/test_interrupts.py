@@ -1,8 +1,9 @@
 """Ctrl-C. `python -m benchmarks.interrupts` measures how soon it is answered."""
 
 import signal
+import sys
 import traceback
-from pathlib import PurePath
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -16,39 +17,58 @@ from tests.machines import machine
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 
 
-def stops_inside(module, call):
-    """Interrupt a call later and later, until that lands in the module or the call gets through."""
-    delay = 0.02
-    while True:
+@contextmanager
+def ctrl_c_inside(module):
+    """Keep signalling, and raise KeyboardInterrupt once it is the module that lets a signal in."""
+    caller = None
+
+    def follow(frame, event, function):
+        nonlocal caller
+        if event == "c_call":
+            # with_team calls a kernel from C, where it cannot be seen.
+            home = function.__module__ or type(function.__self__).__module__
+            if home in (f"fastclust._ext.{module}", "fastclust._ext.runtime"):
+                caller = frame
+        elif event in ("c_return", "c_exception") and frame is caller:
+            caller = None
+
+    def stop(signum, frame):
+        nonlocal caller
+        if frame is caller:
+            caller = None
+            raise KeyboardInterrupt
+
+    with alarm(stop, 0.001, 0.001):
+        sys.setprofile(follow)
         try:
-            with alarm(signal.default_int_handler, delay):
-                call()
-        except KeyboardInterrupt as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            if f"{module}.pyx" in (PurePath(frame.filename).name for frame in frames):
-                return True
-        else:
-            return False
-        delay *= 1.5
+            yield
+        finally:
+            sys.setprofile(None)
 
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_kernel_stops_and_works_afterwards(name):
     module, large, prepare = KERNELS[name]
-    small = prepare(67)
+    small, long = prepare(67), prepare(large // 4)
     before = small()
-    with machine(dispatch.available[0], 3):
-        # The slowest tier makes a smaller input last.
-        assert stops_inside(module, prepare(large // 2))
+    with machine(dispatch.tier(), 3):
+        with pytest.raises(KeyboardInterrupt) as caught, ctrl_c_inside(module):
+            long()
         np.testing.assert_equal(small(), before)
+    assert any(frame.name.endswith("checkpoint") for frame in traceback.extract_tb(caught.tb))
 
 
 def test_signal_handler_may_call_the_library():
     X, few = rows(6000, 200), rows(67, 5)
-    inner = []
+    turns, inner = iter(range(30)), []
+
+    def handle(signum, frame):
+        if next(turns, None) is not None:
+            inner.append(fc.linkage(few, "ward"))
+
     with machine(dispatch.tier(), 3):
         expected = fc.nearest(X), fc.linkage(few, "ward")
-        with alarm(lambda *_: inner.append(fc.linkage(few, "ward")), 0.005, 0.05):
+        with alarm(handle, 0.001, 0.003):
             outer = fc.nearest(X)
     assert inner
     for Z in inner:
