@@ -15,7 +15,7 @@ from fastclust._ext.centroid_search import ScanSearch, Search, TreeSearch
 from fastclust._ext.centroids import Centroids
 from fastclust._ext.kdtree import KDTree
 from fastclust._ext.spanning import Forest
-from fastclust._hierarchy.methods import Tree
+from fastclust._hierarchy.methods import Tree, stable_sort
 from fastclust._metrics import Space
 from fastclust._neighbors import empty_lists
 
@@ -57,9 +57,8 @@ def by_centroids(
         return None if weights is None else weights[order]
 
     if d == 1 and method == "ward":
-        values = X[rows, 0].astype(np.float64)
-        order = values.argsort(kind="stable")
-        centroids = Centroids(values[order, None], None, in_order(order), method)
+        order, values = stable_sort(X[rows, 0].astype(np.float64))
+        centroids = Centroids(values[:, None], None, in_order(order), method)
         merges = centroid_linkage.ward_on_line(centroids, strict)
     else:
         origin = _origin(X)

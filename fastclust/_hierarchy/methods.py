@@ -44,6 +44,16 @@ R_METHODS = {
 }
 
 
+def stable_sort(values: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The order that sorts the values and keeps equal ones as they are, and the sorted values."""
+    order = values.argsort(kind="stable" if len(values) < 1000 else None)
+    ranked = values[order]
+    # The unstable sort is several times faster, and usually enough.
+    if len(values) >= 1000 and (ranked[1:] == ranked[:-1]).any():
+        order = values.argsort(kind="stable")
+    return order, ranked
+
+
 class Tree(NamedTuple):
     """Merges in order, each named by one row from either side."""
 
@@ -52,9 +62,5 @@ class Tree(NamedTuple):
 
     def sorted(self) -> "Tree":
         """By height, equal heights keeping their order."""
-        order = self.heights.argsort(kind="stable" if len(self.heights) < 1000 else None)
-        heights = self.heights[order]
-        # The unstable sort is several times faster, and usually enough.
-        if len(heights) >= 1000 and (heights[1:] == heights[:-1]).any():
-            order = self.heights.argsort(kind="stable")
+        order, heights = stable_sort(self.heights)
         return Tree(self.pairs.take(order, axis=0), heights)
