@@ -9,7 +9,7 @@ PY := $(if $(VENV),$(BIN)python,$(PYTHON))
 # The stamps that stand for the package and the named extras being installed.
 installed = $(if $(VENV),$(addprefix $(VENV)/installed-,$(1)))
 
-.PHONY: build demo test lint bench clean
+.PHONY: build demo test lint bench bench-process clean
 .PRECIOUS: $(VENV)/installed-%
 
 build: $(call installed,plot)
@@ -29,6 +29,10 @@ lint: $(call installed,test lint)
 
 bench: build $(call installed,bench)
 	$(PY) -m benchmarks $(ARGS)
+
+bench-process: build
+	$(PY) -m benchmarks.interrupts
+	$(PY) -m benchmarks.contention
 
 clean:
 	rm -rf build dist wheelhouse demo-output *.egg-info fastclust/_ext/*.so
