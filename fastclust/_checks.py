@@ -114,7 +114,7 @@ def as_csr(X: Any, name: str) -> Any:
     return X
 
 
-def check_finite(X: Any, name: str) -> None:
+def check_finite(X: Any, name: str, first_row: int = 0) -> None:
     """Refuse NaN and infinity in a checked array or CSR array, naming the first row with one."""
     values = X if isinstance(X, np.ndarray) else X.data
     if values.dtype.kind != "f" or values.size == 0:
@@ -124,7 +124,16 @@ def check_finite(X: Any, name: str) -> None:
     at = np.unravel_index(np.isfinite(values).argmin(), values.shape)
     row = at[0] if values is X else X.indptr.searchsorted(at[0], "right") - 1
     found = "NaN" if np.isnan(values[at]) else "infinity"
-    raise ValueError(f"Input {name} contains {found} in row {row}.")
+    raise ValueError(f"Input {name} contains {found} in row {first_row + row}.")
+
+
+def not_finite(X: Any, first_row: int = 0) -> ValueError:
+    """Why the squared distances among some rows came out as NaN or infinity."""
+    try:
+        check_finite(X, "X", first_row)
+    except ValueError as error:
+        return error
+    return ValueError("Squared distances in X overflow float64. Scale the data down.")
 
 
 def as_count(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:

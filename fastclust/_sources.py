@@ -49,18 +49,19 @@ def listed_results(folder: Source) -> set[bytes]:
 
 
 def _files_in(folder: str, wanted: Suffixes) -> list[str]:
-    """The visible files of a folder, and of its subfolders if none of its own is wanted."""
+    """A folder's visible files, with its subfolders: their files if none of its own is wanted."""
     with os.scandir(folder) as scan:
         entries = [entry for entry in scan if not entry.name.startswith(".")]
     files = [entry.name for entry in entries if not entry.is_dir()]
     if listed := listed_results(folder):
         own = {entry.name for entry in entries if entry.is_file() and result_entry(entry) in listed}
         files = [file for file in files if file not in own]
-    if not any(file.lower().endswith(wanted) for file in files):
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                inside = _files_in(entry.path, wanted)
-                files += [os.path.join(entry.name, file) for file in inside]
+    descend = not any(file.lower().endswith(wanted) for file in files)
+    for entry in filter(os.DirEntry.is_dir, entries):
+        if descend and not entry.is_symlink():
+            files += [os.path.join(entry.name, file) for file in _files_in(entry.path, wanted)]
+        elif not listed_results(entry):
+            files.append(os.path.join(entry.name, ""))
     return files
 
 
@@ -100,7 +101,7 @@ def find_files(
         of_kind = ([file for file in files if file.lower().endswith(kind)] for kind in kinds)
         found = next(filter(None, of_kind), None)
         if not found:
-            others = f", only others such as {os.path.basename(min(files))}" if files else ""
+            others = f", only others such as {Path(min(files)).name}" if files else ""
             if listed_results(source):
                 others = ", apart from fastclust's results, which are read only by name or pattern"
             raise ValueError(f"{source}: found no {noun} files{others}")

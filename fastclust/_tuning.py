@@ -19,6 +19,17 @@ SPARSE_NUMBER_COST = 0.01
 SPARSE_BIT_COST = 0.0005
 SPARSE_PAIR_COST = 3
 
+# A silhouette looks for repeats among rows this wide in a few of their columns first.
+WIDE_FOLD_COLUMNS = 4096
+
+# Calinski-Harabasz takes wide rows in slices of columns, so that this many values of the clusters'
+# means stay in cache. Narrower slices than the second number are slow to read.
+MEAN_VALUES = 1 << 15
+MEAN_COLUMNS = 2048
+
+# NumPy's sort does not answer Ctrl-C, so kmeans_1d gives it about this many values at a time.
+SORT_VALUES = 1 << 20
+
 # Below this width, setting up uint8 rows for integer products costs more than it saves.
 BYTE_KERNEL_COLUMNS = 8
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastclust import _tuning
 from fastclust._bits import PackedBits, as_rows
-from fastclust._checks import as_weights, is_sparse, refuse_dask
+from fastclust._checks import as_weights, is_sparse, not_finite, refuse_dask
 from fastclust._ext.assign import Assigner
 from fastclust._ext.fold import fold
 from fastclust._ext.points import Points, SparsePoints, column_moments, squared_distances
@@ -31,16 +31,6 @@ def as_samples(X: Any) -> Any:
     if 0 in X.shape:
         raise ValueError(f"X must have at least one row and column, but its shape is {X.shape}.")
     return X if is_sparse(X) else as_dense(X)
-
-
-def not_finite(X: Any) -> ValueError:
-    """The error for rows whose squared distances came out as NaN or infinity."""
-    values = X.data if is_sparse(X) else X
-    if np.isnan(values.max(initial=0)):
-        return ValueError("Input X contains NaN.")
-    if np.isinf([values.min(initial=0), values.max(initial=0)]).any():
-        return ValueError("Input X contains infinity.")
-    return ValueError("Squared distances in X overflow float64. Scale the data down.")
 
 
 def _repeats_often(X: NDArray[Any]) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastclust import _tuning
 from fastclust._checks import as_count, as_numbers, as_weights, check_finite
 from fastclust._ext.fold import fold
 from fastclust._ext.partition import Partitioner
@@ -97,6 +98,22 @@ def _summary(
     return rough + shifts, float((weights * gaps * gaps).sum())
 
 
+def _argsort(values: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The order of distinct values, found in steps between which Ctrl-C is answered."""
+    step = _tuning.SORT_VALUES
+    if len(values) <= step:
+        return values.argsort()
+    count = min(2 * len(values) // step, 256)
+    sample = np.sort(values[np.random.default_rng(0).integers(len(values), size=64 * count)])
+    buckets = np.empty(len(values), np.uint8)
+    for start in range(0, len(values), step):
+        buckets[start : start + step] = sample[64::64].searchsorted(values[start : start + step])
+    order = buckets.argsort(kind="stable")  # a radix sort
+    for part in np.split(order, np.bincount(buckets).cumsum()[:-1]):
+        part[:] = part[values[part].argsort()]
+    return order
+
+
 def _as_values(x: ArrayLike) -> NDArray[Any]:
     values = as_numbers(x, "x")
     if values.shape[1:] not in ((), (1,)) or values.size == 0 or values.ndim == 0:
@@ -139,8 +156,8 @@ def kmeans_1d(x: ArrayLike, k: int, sample_weight: ArrayLike | None = None) -> K
     if given is not None:
         weights = np.bincount(groups, given).astype(np.float64, copy=False)
     exponent = math.frexp(weights.max())[1]
-    order = distinct.argsort()
-    ranked, weights = distinct[order], np.ldexp(weights[order], -exponent)
+    order = _argsort(distinct)
+    ranked, weights = distinct.take(order), np.ldexp(weights.take(order), -exponent)
 
     # Different bytes can be one float64: 0.0 and -0.0, or large integers.
     keep = np.append(True, ranked[1:] != ranked[:-1])

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastclust._checks import allocate, as_count
+from fastclust._checks import allocate, as_count, not_finite
 from fastclust._ext.plusplus import MOST_CANDIDATES, Seeder
 from fastclust._ext.runtime import report, with_team
-from fastclust._kmeans.data import Data, Floats, as_samples, not_finite
+from fastclust._kmeans.data import Data, Floats, as_samples
 
 
 def _chances(data: Data) -> Floats:

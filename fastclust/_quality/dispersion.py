@@ -1,11 +1,13 @@
 """Scores from the clusters' means and spreads."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastclust._checks import check_finite, is_sparse, require_memory
+from fastclust import _tuning
+from fastclust._checks import is_sparse, not_finite, require_memory
 from fastclust._distance import cdist
 from fastclust._ext.dispersion import sum_by_label
 from fastclust._metrics import as_dense
@@ -25,11 +27,6 @@ class Spread(NamedTuple):
     distances: NDArray[np.float64]
 
 
-def _overflow(X: NDArray[Any]) -> ValueError:
-    check_finite(X, "X")
-    return ValueError("The squared distances between the rows of X overflow. Scale X down.")
-
-
 @np.errstate(over="ignore", invalid="ignore")
 def spread(X: NDArray[Any], clustering: Clustering) -> Spread:
     """Measure the clusters of a checked array, in two passes over it."""
@@ -41,15 +38,15 @@ def spread(X: NDArray[Any], clustering: Clustering) -> Spread:
     anchors -= anchors[0].copy()
     means = np.add(anchors, shifts, out=shifts)
     if not np.isfinite(squares.sum() + 4 * len(X) * np.einsum("kj,kj->k", means, means).max()):
-        raise _overflow(X)
+        raise not_finite(X)
     return Spread(clustering.sizes, means, squares, distances)
 
 
-def _measured(X: Any, labels: ArrayLike) -> Spread:
+def _checked(X: Any, labels: ArrayLike) -> tuple[NDArray[Any], Clustering]:
     if is_sparse(X):
         raise TypeError("X is sparse, but this score needs dense data. Use X.toarray().")
     X = as_dense(as_samples(X))
-    return spread(X, as_clustering(as_labels(labels, len(X))))
+    return X, as_clustering(as_labels(labels, len(X)))
 
 
 def calinski_harabasz_score(X: Any, labels: ArrayLike) -> float:
@@ -71,13 +68,18 @@ def calinski_harabasz_score(X: Any, labels: ArrayLike) -> float:
     >>> calinski_harabasz_score([[0], [2], [10], [12]], [0, 0, 1, 1])
     50.0
     """
-    sizes, means, squares, _ = _measured(X, labels)
-    n, k, inside = sizes.sum(), len(sizes), squares.sum()
-    if inside == 0:
-        return 1.0
-    means -= np.einsum("k,kj->j", sizes / n, means)
-    between = (sizes * np.einsum("kj,kj->k", means, means)).sum()
-    return float(between / inside * (n - k) / (k - 1))
+    X, clustering = _checked(X, labels)
+    (n, d), k = X.shape, clustering.k
+    inside = between = 0.0
+    step = max(_tuning.MEAN_VALUES // k, _tuning.MEAN_COLUMNS)
+    for first in range(0, d, step):
+        sizes, means, squares, _ = spread(X[:, first : first + step], clustering)
+        means -= np.einsum("k,kj->j", sizes / n, means)
+        between += float((sizes * np.einsum("kj,kj->k", means, means)).sum())
+        inside += float(squares.sum())
+    if not math.isfinite(between + inside):
+        raise not_finite(X)
+    return between / inside * (n - k) / (k - 1) if inside else 1.0
 
 
 def davies_bouldin_score(X: Any, labels: ArrayLike) -> float:
@@ -101,7 +103,7 @@ def davies_bouldin_score(X: Any, labels: ArrayLike) -> float:
     >>> davies_bouldin_score([[0], [2], [10], [12]], [0, 0, 1, 1])
     0.2
     """
-    sizes, means, _, distances = _measured(X, labels)
+    sizes, means, _, distances = spread(*_checked(X, labels))
     radii, k = distances / sizes, len(sizes)
     worst = np.zeros(k)
     step = max(_PAIRS_AT_ONCE // k, 32)

@@ -85,10 +85,18 @@ def _undefined(space: Space, rows: NDArray[np.int64]) -> ValueError:
     )
 
 
+def _identical_rows(X: NDArray[Any]) -> Clustering:
+    if X.shape[1] >= _tuning.WIDE_FOLD_COLUMNS:
+        groups = Clustering(*fold(X[:, :: X.shape[1] // 32]))
+        if groups.k == len(X):
+            return groups
+    return Clustering(*fold(X))
+
+
 def from_rows(space: Space, clusterings: list[Clustering]) -> tuple[Values, Clustering]:
     """The silhouettes of the groups of rows that share their values and labels, and the groups."""
     cells = reduce(Clustering.split_by, clusterings)
-    groups = Clustering(*fold(space.array))
+    groups = _identical_rows(space.array)
     if groups.k < len(groups.labels):
         groups = groups.split_by(cells)
     order = cells.labels[groups.first].argsort(kind="stable")

@@ -14,6 +14,8 @@ from fastclust.cli._parser import parse
 
 __all__ = ["main"]
 
+# Those without a kernel that both SciPy and scikit-learn, which scores them, can compute.
+_SCIPY_METRICS = ("braycurtis", "canberra", "chebyshev", "mahalanobis", "minkowski", "seuclidean")
 # The library's advice reads "size= (--size in the shell)". Only the option is of use here.
 _BOTH_SPELLINGS = re.compile(r"\b(?:\w+=\S* )+\((--[^()]*) in the shell\)")
 
@@ -30,12 +32,23 @@ def _print_info() -> None:
     print(f"threads: {info['threads']} ({'with' if info['openmp'] else 'built without'} OpenMP)")
 
 
+def _metric(given: str) -> str:
+    """The full name of a metric, checked before any file is read."""
+    from fastclust._metrics import SKLEARN_ALIASES, kernel_name
+
+    name = kernel_name(SKLEARN_ALIASES.get(given.lower(), given)) or given.lower()
+    if not kernel_name(name) and name not in _SCIPY_METRICS:
+        raise ValueError(
+            f"--metric {given!r} is not known; choose euclidean, cityblock, cosine, correlation, "
+            "jaccard, hamming, dice or another of SciPy's"
+        )
+    return name
+
+
 def _run(args: Namespace) -> None:
     from PIL.Image import DecompressionBombWarning
 
-    from fastclust._metrics import SKLEARN_ALIASES, kernel_name
-
-    args.metric = kernel_name(SKLEARN_ALIASES.get(args.metric, args.metric)) or args.metric
+    args.metric = args.metric and _metric(args.metric)
     command = import_module(f"{__name__}._{args.command}")
     with warnings.catch_warnings(), fc.progress(sys.stderr.isatty()), Output(args.out) as out:
         warnings.simplefilter("ignore", DecompressionBombWarning)  # within our stated limit

@@ -3,6 +3,7 @@
 import os
 import warnings
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -18,18 +19,20 @@ def run(args: Namespace, out: Output) -> None:
     """Load the images, and cluster them."""
     options = ("mode", "size", "crop", "inset", "ink", "tolerance", "frame")
     images = fc.images.load(args.sources, **{name: getattr(args, name) for name in options})
+    if len(images) == 1:
+        raise ValueError(
+            f"{images.paths[0]}: one image is too few to cluster; "
+            "`fastclust segment` clusters its pixels"
+        )
     out.protect([*images.paths, args.labels])
     expected = read_labels(args.labels, images.names) if args.labels else None
 
     channels = images.shape[2] if len(images.shape) == 3 else 1
     kind = "ink masks" if args.ink else {1: "grey", 3: "RGB"}.get(channels, f"{channels} channels")
     show(f"{len(images):,} images, {images.shape[1]} x {images.shape[0]}, {kind}")
-    if images.skipped:
-        some = ", ".join(map(os.path.basename, images.skipped[:3]))
-        show(
-            f"skipped as not images ({len(images.skipped):,}): {some}"
-            + ", ..." * (len(images.skipped) > 3)
-        )
+    if skipped := images.skipped:
+        some = ", ".join(Path(path).name + "/" * path.endswith(os.sep) for path in skipped[:3])
+        show(f"skipped {len(skipped):,}: {some}" + ", ..." * (len(skipped) > 3))
     if args.metric in TRUTH_METRICS and not args.ink:
         message = f"{args.metric} takes every pixel that is not black as ink; choose it with --ink"
         warnings.warn(message, stacklevel=1)

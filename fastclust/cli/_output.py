@@ -14,6 +14,7 @@ from fastclust._sources import RESULTS_LIST, listed_results, result_entry
 
 # A spreadsheet runs a cell that starts with one of these.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+PNG_LEVEL = 3  # several times quicker than the default, and hardly larger
 _DPI = 150
 
 
@@ -138,5 +139,9 @@ class Output:
         from matplotlib import pyplot
 
         figure = np.ravel(draw())[0].figure
-        figure.savefig(self.path(name), dpi=_DPI)
+        # With a layout still to do, savefig would draw everything twice.
+        figure.set_dpi(_DPI)
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)
+        figure.savefig(self.path(name), dpi=_DPI, pil_kwargs={"compress_level": PNG_LEVEL})
         pyplot.close(figure)

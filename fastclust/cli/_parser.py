@@ -69,6 +69,8 @@ def _crop(text: str) -> str | tuple[slice, slice]:
 
 
 def _color(text: str) -> str | tuple[int, ...]:
+    if re.fullmatch("[0-9a-fA-F]{6}", text):  # a shell takes an unquoted # for a comment
+        return f"#{text}"
     return tuple(_numbers(r"(\d+),(\d+),(\d+)", text, "R,G,B")) if text[:1].isdigit() else text
 
 
@@ -114,13 +116,17 @@ def _command(commands: Any, name: str, summary: str) -> Callable[..., Any]:
     return add
 
 
-def _add_row_options(add: Callable[..., Any], bits: str) -> None:
+def _add_method(add: Callable[..., Any], exception: str) -> None:
     add(
         "--method",
         type=_methods,
         help=f"{', '.join(METHODS)}; several, with commas, get a subfolder each "
-        f"(default: kmeans; ward.D with {bits}, average with another metric)",
+        f"(default: kmeans; {exception}, average with another metric)",
     )
+
+
+def _add_row_options(add: Callable[..., Any], bits: str) -> None:
+    _add_method(add, f"ward.D with {bits}")
     add("--labels", metavar="FILE", help="a CSV of names and expected classes, to tabulate against")
 
 
@@ -146,12 +152,7 @@ def _add_images(commands: Any) -> None:
 def _add_segment(commands: Any) -> None:
     add = _command(commands, "segment", "cluster the pixels of one image")
     add("image", metavar="IMAGE", help="a picture, a CSV matrix or a .npy array")
-    add(
-        "--method",
-        type=_methods,
-        help=f"{', '.join(METHODS)}; several, with commas, get a subfolder each "
-        "(default: kmeans; ward with --contiguous, average with another metric)",
-    )
+    _add_method(add, "ward with --contiguous")
     add(
         "--apply",
         nargs="+",
@@ -214,6 +215,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         refuse("give the number of clusters with -k, or a range to try with --scan")
     if not args.k and (args.labels or getattr(args, "apply", None)):
         refuse(f"--{'labels' if args.labels else 'apply'} needs -k")
+    if getattr(args, "apply_scale", None) and not args.apply:
+        refuse("--apply-scale needs --apply")
     if args.scan and getattr(args, "contiguous", False):
         refuse("--scan does not go with --contiguous")
     return args

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastclust as fc
+from fastclust._checks import require_memory
 from fastclust._methods import build_tree
 from fastclust.cli._output import Output, show
 from fastclust.cli._scores import report_classes, report_scan, report_silhouette
@@ -79,6 +80,9 @@ def cluster_rows(rows: Rows, args: Namespace, out: Output) -> None:
     metric = args.metric or ("jaccard" if bits else "euclidean")
     default = "ward.D" if bits else "kmeans" if metric == "euclidean" else "average"
     methods = args.method or [default]
+    if bits and (args.scan or "kmeans" in methods):
+        what = f"{n:,} masks at a byte per pixel"
+        require_memory(n * rows.X.shape[1], what, "Make them smaller, as with --size 32.")
     if args.k:
         for _, at in subfolders(methods):
             out.check(f"{at}labels.csv")

@@ -10,11 +10,12 @@ from PIL import Image
 
 import fastclust as fc
 from fastclust._sources import naming
-from fastclust.cli._output import Output, show, show_table
+from fastclust.cli._output import PNG_LEVEL, Output, show, show_table
 from fastclust.cli._rows import subfolders
 from fastclust.cli._scores import report_classes, report_scan, report_silhouette
 from fastclust.images import Segmentation
 from fastclust.images._pixels import check_area, count_distinct, resize
+from fastclust.images._read import JPEG_SUFFIXES
 from fastclust.images._segment import choose_method
 
 _PRINTED_CHANNELS = 4
@@ -48,9 +49,11 @@ def _resized(image: NDArray[Any], size: Any) -> NDArray[Any]:
     return resize(image, size)
 
 
-def _read_map(path: str, shape: tuple[int, ...], target: tuple[int, ...]) -> NDArray[Any]:
+def _read_map(
+    path: str, shape: tuple[int, ...], target: tuple[int, ...], mode: str | None = None
+) -> NDArray[Any]:
     """A mask or class map for an image of `shape`, sampled to `target`, with colours as codes."""
-    pixels = fc.images.read(path)
+    pixels = fc.images.read(path, mode=mode)
     if pixels.shape[:2] != shape[:2]:
         sides = [f"{s[1]} x {s[0]}" for s in (pixels.shape, shape)]
         raise ValueError(f"{path}: it is {sides[0]} pixels, but the image is {sides[1]}")
@@ -65,6 +68,17 @@ def _read_map(path: str, shape: tuple[int, ...], target: tuple[int, ...]) -> NDA
     return pixels[np.ix_(*middles)]
 
 
+def _read_mask(path: str, shape: tuple[int, ...], target: tuple[int, ...]) -> NDArray[np.bool_]:
+    if path.lower().endswith(JPEG_SUFFIXES):  # its black is not quite black near an edge
+        levels = _read_map(path, shape, target, "grey")
+        mask = levels > levels.max() // 2
+    else:
+        mask = _read_map(path, shape, target) != 0
+    if not mask.any():
+        raise ValueError(f"{path}: the mask selects no pixels")
+    return mask
+
+
 def _save(result: Segmentation, labels: NDArray[Any], name: str, out: Output) -> None:
     np.save(out.path(f"{name}.labels.npy"), labels)
     if len(result.palette) < 256:  # an indexed PNG is several times quicker to write
@@ -74,7 +88,7 @@ def _save(result: Segmentation, labels: NDArray[Any], name: str, out: Output) ->
         )
     else:
         picture = Image.fromarray(result.picture(labels))
-    picture.save(out.path(f"{name}.segments.png"), compress_level=3)
+    picture.save(out.path(f"{name}.segments.png"), compress_level=PNG_LEVEL)
 
 
 def _report_segments(
@@ -121,15 +135,18 @@ def run(args: Namespace, out: Output) -> None:
     """Segment the image, and apply the segments to the others."""
     metric = args.metric or "euclidean"
     methods = [choose_method(method, metric, args.contiguous) for method in args.method or [None]]
+    if Path(args.image).is_dir():
+        raise ValueError(
+            f"{args.image}: it is a folder; name one image and others with --apply, "
+            "or cluster whole images with `fastclust images`"
+        )
     for path in args.apply:
         Path(path).stat()  # a mistyped name should not wait for the fit
     original = _read(args.image, args)
     out.protect([args.image, *args.apply, args.mask, args.labels])
     with naming(args.image):
         image = _resized(original, args.size)
-    mask = _read_map(args.mask, original.shape, image.shape) != 0 if args.mask else None
-    if mask is not None and not mask.any():
-        raise ValueError(f"{args.mask}: the mask selects no pixels")
+    mask = _read_mask(args.mask, original.shape, image.shape) if args.mask else None
     inside: Any = slice(None) if mask is None else mask.ravel()
     rows = image.reshape(image.shape[0] * image.shape[1], -1)[inside]
     expected = None

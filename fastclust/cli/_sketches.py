@@ -15,6 +15,7 @@ from fastclust.sketches import SIDE_HITS, Sketches
 from fastclust.sketches._read import find_sketches
 
 _BITMAP_SIZE = 32
+_BIT_METRICS = {*TRUTH_METRICS, "dice", "hamming"}
 
 
 def _compare(sketches: Sketches, args: Namespace, out: Output) -> None:
@@ -56,7 +57,7 @@ def _in_tree_order(densities: dict[str, Any], tree: NDArray[Any]) -> dict[str, A
 def _cluster(sketches: Sketches, several_words: bool, args: Namespace, out: Output) -> None:
     ids, words = sketches.ids.tolist(), sketches.words.tolist()
     expected = read_labels(args.labels, ids) if args.labels else words if several_words else None
-    size = args.size or (_BITMAP_SIZE if args.metric in TRUTH_METRICS else None)
+    size = args.size or (_BITMAP_SIZE if args.metric in _BIT_METRICS else None)
     X: Any
     if size:
         X = fc.sketches.rasterize(sketches, size)

@@ -13,9 +13,9 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._checks import as_weights
+from fastclust._checks import as_weights, check_finite, not_finite
 from fastclust._ext.totals import add_sums
-from fastclust._kmeans.data import Data, Floats, as_samples, not_finite
+from fastclust._kmeans.data import Data, Floats, as_samples
 from fastclust._kmeans.lloyd import LocalPartition, TopRows, highest
 from fastclust.dask._tasks import add_task, block_keys, first_rows, narrow_down, new_name
 
@@ -36,7 +36,10 @@ def _on_block(rows: Any, weights: Any = None, *, first: int, call: Callable[[Blo
     try:
         return call(Block(first, rows, weights))
     except FloatingPointError:
-        raise not_finite(as_samples(rows)) from None
+        raise not_finite(as_samples(rows), first) from None
+    except ValueError:
+        check_finite(as_samples(rows), "X", first)  # names the row by its place in the whole array
+        raise
 
 
 def _weights(sample_weight: Any, X: da.Array) -> da.Array:

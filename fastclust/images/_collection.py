@@ -17,7 +17,7 @@ from fastclust._sources import Source, find_files, naming, short_names
 from fastclust.images._ink import Color, as_color, find_frame, ink_mask
 from fastclust.images._pixels import as_mode, check_area, convert, resize
 from fastclust.images._png import decode_batch
-from fastclust.images._read import ARRAY_SUFFIXES, PICTURE_SUFFIXES, decode
+from fastclust.images._read import ARRAY_SUFFIXES, JPEG_SUFFIXES, PICTURE_SUFFIXES, decode
 
 # Smaller images spend their time under the GIL, where a second thread only gets in the way.
 _THREADED_VALUES = 100 * 100
@@ -41,7 +41,7 @@ class ImageSet:
     paths : list of str
         Each file's path as it was opened.
     skipped : list of str
-        Files in the same folders that are not images.
+        The other files beside them, and the subfolders that were not read.
     """
 
     pixels: Any = field(repr=False)
@@ -217,7 +217,9 @@ def _report_missing_ink(rows: NDArray[Any], paths: list[str], ink: Color, tolera
     empty = [paths[at] for at in np.flatnonzero(rows.max(axis=1) == 0)]
     shade = isinstance(as_color(ink), str)
     if empty:
-        files = ", ".join(empty[:10]) + (f" and {len(empty) - 10:,} more" * (len(empty) > 10))
+        shown = 1 if len(empty) == len(paths) else 10
+        more = len(empty) - shown
+        files = ", ".join(empty[:shown]) + f" and {more:,} more" * (more > 0)
         message = f"{files}: no pixel has the ink colour {ink!r}, so the mask is empty"
         if not shade:
             message += f"; allow for near colours with {_TOLERANCE_ADVICE}"
@@ -225,7 +227,7 @@ def _report_missing_ink(rows: NDArray[Any], paths: list[str], ink: Color, tolera
             raise ValueError(message)
         warnings.warn(message, stacklevel=3)
     elif not shade and not tolerance:
-        lossy = next((path for path in paths if path.lower().endswith((".jpg", ".jpeg"))), None)
+        lossy = next((path for path in paths if path.lower().endswith(JPEG_SUFFIXES)), None)
         if lossy:
             message = f"{lossy}: JPEG keeps few pixels of an exact colour; set {_TOLERANCE_ADVICE}"
             warnings.warn(message, stacklevel=3)

@@ -12,8 +12,10 @@ from fastclust._sources import naming
 from fastclust.images._matrix import read_matrix
 from fastclust.images._pixels import as_image, as_mode, check_area, convert
 
+JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
 PICTURE_SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"),
+    *JPEG_SUFFIXES,
+    *(".png", ".tif", ".tiff", ".bmp", ".gif", ".webp"),
     *(".avif", ".jp2", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".tga", ".pcx", ".qoi"),
 )
 ARRAY_SUFFIXES = (".npy", ".csv", ".tsv")

@@ -109,6 +109,12 @@ class Segmentation:
 
 def _open(image: Any, name: str) -> NDArray[Any]:
     pixels = read(image) if isinstance(image, str | os.PathLike) else as_image(image, name)
+    if pixels.ndim == 3 and len(pixels) <= 4 and min(pixels.shape[1:]) > 16:
+        message = (
+            f"The shape {pixels.shape} is taken as (height, width, channels). If the channels "
+            "come first, move them last with np.moveaxis(image, 0, -1)."
+        )
+        warnings.warn(message, stacklevel=3)
     return (pixels.view(np.uint8) != 0).view(np.uint8) if pixels.dtype == bool else pixels
 
 
@@ -120,7 +126,10 @@ def _with_channels(image: NDArray[Any], channels: int) -> NDArray[Any]:
     if (has, channels) == (3, 1) and (image == image[..., :1]).all():
         return image[..., 0]
     if has != channels:
-        raise ValueError(f"it has {has} channels, but the segments were fitted on {channels}")
+        message = f"it has {has} channels, but the segments were fitted on {channels}"
+        if (has, channels) == (3, 1):
+            message += "; read it with mode='grey' (--mode grey in the shell)"
+        raise ValueError(message)
     return image
 
 
@@ -158,6 +167,20 @@ def _as_map(
 
 def _peak(rows: NDArray[Any]) -> float:
     return max(float(rows.max()), -float(rows.min()))
+
+
+def _check_directions(image: NDArray[Any], inside: Any, metric: str) -> None:
+    """Refuse pixels from which the metric has no distance, by their place in the image."""
+    if metric in ("cosine", "correlation"):
+        pixels = np.atleast_3d(image)
+        level, kind = (0, "black") if metric == "cosine" else (pixels[..., :1], "grey")
+        blank = (pixels == level).all(axis=2) & (True if inside is None else inside)
+        if blank.any():
+            y, x = np.argwhere(blank)[0]
+            raise ValueError(
+                f"the pixel at x = {x}, y = {y} is {kind}, so it has no {metric} distance; "
+                "leave such pixels out with mask= (--mask in the shell)"
+            )
 
 
 def _summary(rows: NDArray[Any], labels: NDArray[Any]) -> tuple[NDArray[np.float64], float]:
@@ -251,6 +274,7 @@ def segment(
         if contiguous:
             tree = region_tree(rows, image.shape, inside, k, method, metric)
         else:
+            _check_directions(image, inside, metric)
             tree = build_tree(rows, method, metric)
         labels = fc.cutree(tree, k) - 1
         centers, inertia = _summary(rows, labels)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
+from matplotlib.collections import PolyCollection
+from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike, NDArray
 
 from fastclust._bits import PackedBits
@@ -139,6 +140,8 @@ def contact_sheet(
     inches = 1.1 if max(shape[:2]) > 64 and len(shown) <= 12 else 0.72
     right, bottom = lefts[-1] + wide, len(shown) * pitch - _GAP
     ax = one_axes(ax, 1.1 + inches * right, 0.5 + inches * bottom)
+    corners = np.array([(0, 0), (wide, 0), (wide, tall), (0, tall)])
+    boxes, edges, widths = [], [], []
     for row, (code, (mean, typical)) in enumerate(zip(shown, summaries, strict=True)):
         top = row * pitch
         for column, values in enumerate([mean, *np.asarray(data[typical])]):
@@ -146,17 +149,22 @@ def contact_sheet(
             picture = _as_ink(picture) if data.dtype == bool else (picture - low) / (high - low)
             left = lefts[column]
             extent = left, left + wide, top + tall, top
-            ax.imshow(picture.clip(0, 1), "gray", vmin=0, vmax=1, extent=extent, origin="upper")
-            edge, width = (FAINT, 0.7) if column else (tuple(clusters.colors[code]), 2.2)
-            box = Rectangle((left, top), wide, tall, fill=False, edgecolor=edge, linewidth=width)
-            ax.add_patch(box).set(clip_on=False, in_layout=False)
+            # imshow would rescale the axes for each picture.
+            image = AxesImage(ax, cmap="gray", origin="upper", extent=extent, clim=(0, 1))
+            image.set_data(picture.clip(0, 1))
+            ax.add_image(image).set_clip_path(ax.patch)
+            boxes.append(corners + np.array([left, top]))
+            edges.append(FAINT if column else tuple(clusters.colors[code]))
+            widths.append(0.7 if column else 2.2)
             if listed and column:
                 name = printable(listed[typical[column - 1]], max(5, int(18 * inches * wide)))
                 place = left + wide / 2, top + tall + 0.03
                 ax.text(*place, name, ha="center", va="top", size=6.5, color=MUTED, **LITERAL)
 
+    outlines = PolyCollection(boxes, facecolors="none", edgecolors=edges, linewidths=widths)
+    ax.add_collection(outlines).set(clip_on=False, in_layout=False, joinstyle="miter")
     frame(ax)
-    ax.set(xlim=(0, right), ylim=(bottom, 0), xlabel=clusters.omission())
+    ax.set(aspect="equal", xlim=(0, right), ylim=(bottom, 0), xlabel=clusters.omission())
     ax.xaxis.tick_top()
     ax.tick_params(length=0, pad=6)
     ax.set_xticks([wide / 2, (lefts[1] + right) / 2], ["mean", "most typical"], size=FONT + 1)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import StepPatch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
@@ -28,11 +29,15 @@ def _bin_edges(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _histograms(ax: Axes, values: NDArray[Any], edges: NDArray[Any], clusters: Clusters) -> None:
+    top = 1
     for code in clusters.largest():
         counts, _ = np.histogram(values[clusters.members(code)], edges)
         color = clusters.colors[code]
-        ax.stairs(counts, edges, fill=True, facecolor=(*color, 0.2), edgecolor=color, linewidth=1)
-    ax.set_yticks([])
+        # Axes.stairs would trace each outline to rescale the axes.
+        steps = StepPatch(counts, edges, facecolor=(*color, 0.2), edgecolor=color, linewidth=1)
+        ax.add_artist(steps)
+        top = max(top, counts.max())
+    ax.set(yticks=[], ylim=(0, 1.05 * top))
 
 
 def pairs(

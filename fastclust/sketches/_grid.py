@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastclust._bits import PackedBits
 from fastclust._checks import allocate, as_count, as_numbers
 from fastclust._ext import strokes
+from fastclust._methods import build_tree
 from fastclust.sketches._collection import GRID, Sketches, check_sketches
 
 MAX_SIZE = 4096
@@ -113,16 +114,14 @@ def compare(
     densities : sequence or dict of arrays
         One result of `density` per class, for two classes or more.
     method : str
-        A method of `fastclust.linkage` that accepts any distance.
+        A method of `fastclust.linkage` or `fastclust.hclust`.
 
     Returns
     -------
     ndarray, shape (n_classes - 1, 4)
         The linkage matrix, with the leaves in the order of `densities`.
     """
-    from fastclust._hierarchy.linkage import linkage
-
     stack = as_densities(densities)
     if len(stack) < 2:
         raise ValueError("A comparison needs two classes or more, but densities holds one.")
-    return linkage(np.log(stack.reshape(len(stack), -1) + _FLOOR), method, "correlation")
+    return build_tree(np.log(stack.reshape(len(stack), -1) + _FLOOR), method, "correlation")

@@ -61,7 +61,7 @@ def test_names_stay_text_in_a_spreadsheet(names):
     for name, new in zip(names, strange, strict=False):
         Path("in", name).rename(Path("in", new))
     Path("in/notes.txt").write_text("x")
-    assert "skipped as not images (1): notes.txt" in run("images in -k 2 -o out").out
+    assert "skipped 1: notes.txt" in run("images in -k 2 -o out").out
     written = column("out/labels.csv", "file", str)
     assert {f"'{name}" for name in strange[:4]} | {strange[4]} < set(written)
     assert "purity: 100.0%" in run("images in -k 2 --labels out/labels.csv -o again").out
@@ -135,3 +135,9 @@ def test_the_advice_for_a_matrix_too_large_can_be_followed(options, monkeypatch)
         assert "Not enough memory" in line
         assert "=" not in line
     run(f"images bars -k 2 {options} {' '.join(re.findall(r'--[a-z]+ [a-z]+', line))}")
+
+
+def test_a_subfolder_that_is_not_read_is_named():
+    write_bars("bars")
+    write_bars("bars/more")
+    assert "skipped 1: more/" in run("images bars -k 2 --ink 0000ff").out

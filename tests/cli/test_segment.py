@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from fastclust.images import read
-from tests.cli.running import column, failure, files, run, table
+from tests.cli.running import column, failure, files, run, table, write_bars
 from tests.images.test_segment import COLORS, GREY, REGIONS, noisy
 
 
@@ -95,3 +95,24 @@ def test_faults_name_the_file():
     assert "frame.csv: the first row counts" in failure("segment frame.csv -k 2")
     run("segment frame.csv -k 2 --header -o out")
     assert np.load("out/frame.labels.npy").tolist() == [[1, 1, 0], [0, 0, 1]]
+
+
+def test_a_jpeg_mask_selects_what_it_shows():
+    mask = np.zeros((40, 40), np.uint8)
+    mask[5:19, 3:30] = 255
+    Image.fromarray(mask).save("mask.jpg")
+    np.save("noise.npy", np.random.default_rng(0).random((40, 40)))
+    run("segment noise.npy -k 2 --mask mask.jpg -o out")
+    assert np.array_equal(np.load("out/noise.labels.npy") >= 0, mask > 0)
+
+
+def test_mistakes_get_advice():
+    write_bars("bars")
+    assert "`fastclust images`" in failure("segment bars -k 2")
+    assert "`fastclust segment`" in failure("images bars/d0.png -k 2")
+    assert "x = 0, y = 0 is black" in failure("segment bars/d0.png -k 2 --metric cosine")
+    assert "'jacard' is not known" in failure("segment absent.png -k 2 --metric jacard")
+    np.save("grey.npy", np.eye(3))
+    assert failure("segment grey.npy -k 2 --apply bars/d0.png").endswith("with --mode grey")
+    np.save("planes.npy", np.random.default_rng(0).random((3, 20, 20)))
+    assert "If the channels come first" in run("segment planes.npy -k 2").err

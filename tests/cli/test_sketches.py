@@ -59,3 +59,9 @@ def test_faults_name_the_file():
     assert "flat.ndjson: too few drawings" in failure("sketches flat.ndjson -k 5")
     Path("bad.ndjson").write_text("{")
     assert "bad.ndjson" in failure("sketches bad.ndjson -k 2")
+
+
+@pytest.mark.parametrize("method", ["ward", "ward.D"])
+def test_compare_takes_any_method(method):
+    run(f"sketches . --compare -k 2 --method {method} -o out")
+    assert column("out/labels.csv", "cluster") == [0, 0, 1]

@@ -157,7 +157,7 @@ ROWS = da.arange(12.0).reshape(6, 2).rechunk(2)
         (ROWS[:0], None, "0 sample"),
         (ROWS[:1], None, "n_samples=1 should be >= n_clusters=2"),
         (ROWS.astype(complex), None, "Complex"),
-        (da.where(ROWS == 9, np.nan, ROWS), None, "contains NaN"),
+        (da.where(ROWS == 9, np.nan, ROWS), None, "contains NaN in row 4"),
         (da.from_array([[1e300], [-1e300]], 1), None, "overflow"),
         (ROWS, np.ones(5), "sample_weight.shape"),
         (ROWS, da.ones(5), "sample_weight.shape"),

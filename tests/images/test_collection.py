@@ -1,3 +1,4 @@
+import os
 import tracemalloc
 
 import numpy as np
@@ -30,7 +31,9 @@ def test_a_folder_as_it_comes(tmp_path):
     images = load(tmp_path)
     assert images.names == names
     assert images.paths == [str(tmp_path / name) for name in names]
-    assert images.skipped == [str(tmp_path / "labels.csv"), str(tmp_path / "notes.txt")]
+    assert images.skipped == [
+        os.path.join(tmp_path, name) for name in ("labels.csv", "notes.txt", "sub" + os.sep)
+    ]
     assert_array_equal(images.pixels, np.repeat(np.arange(5, dtype=np.uint8), 20).reshape(5, 20))
     assert (len(images), images.shape, images.images.shape) == (5, (4, 5), (5, 4, 5))
 

@@ -163,3 +163,11 @@ def test_fewer_distinct_values_than_clusters():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         fc.kmeans_1d(*arguments)
+
+
+@pytest.mark.parametrize("step", [3, 100, 999])
+def test_sorting_in_steps_changes_nothing(step, monkeypatch):
+    x = np.random.default_rng(0).lognormal(size=1000)
+    expected = fc.kmeans_1d(x, 7)
+    monkeypatch.setattr("fastclust._tuning.SORT_VALUES", step)
+    assert_equal(fc.kmeans_1d(x, 7), expected)

@@ -110,3 +110,9 @@ def test_bad_input_is_named(name, X, labels, message):
 def test_sparse_input_is_refused_as_by_scikit_learn(name):
     with pytest.raises(TypeError, match="toarray"):
         getattr(fc, name)(sparse.csr_array(GRID), LABELS)
+
+
+def test_wide_rows_in_slices_of_columns(name):
+    X, labels = np.random.default_rng(0).random((12, 30_001)), np.arange(12) % 4
+    expected = getattr(metrics, name)(X, labels)
+    assert getattr(fc, name)(X, labels) == pytest.approx(expected, rel=1e-10)

@@ -251,3 +251,11 @@ def test_bad_input_is_named(X, labels, metric, message):
 def test_a_bad_sample_size_is_named(size):
     with pytest.raises(ValueError, match="sample_size"):
         fc.silhouette_score(POINTS, LABELS, sample_size=size)
+
+
+@pytest.mark.parametrize("differing", [slice(None), slice(1, 9)])
+def test_wide_rows_that_differ_in_many_columns_or_few(differing):
+    X, labels = np.zeros((12, 5000)), np.arange(12) % 3
+    X[:, differing] = np.random.default_rng(0).random((12, 5000))[:, differing]
+    expected = metrics.silhouette_samples(X, labels)
+    assert_allclose(fc.silhouette_samples(X, labels), expected, rtol=0, atol=1e-9)
