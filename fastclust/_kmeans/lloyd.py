@@ -100,7 +100,8 @@ def _refill(
                 sums[source] = 0
     moved, _, empty = means(sums, centers)
     moved[empty] = moved[sums[:, :, d].sum(axis=1).argmax()]
-    return moved, float(((moved - centers) ** 2).sum())
+    with np.errstate(over="ignore"):
+        return moved, float(((moved - centers) ** 2).sum())
 
 
 def lloyd(

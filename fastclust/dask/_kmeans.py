@@ -90,7 +90,7 @@ class KMeans(estimator.KMeans, auto_wrap_output_keys=None):
     def _data(self, X: Any, sample_weight: Any) -> Blocks:
         X = self._checked(X, fitting=True)
         if not isinstance(X, da.Array):
-            X = da.from_array(X, ("auto", -1), name=False, asarray=False)
+            X = da.from_array(X, ("auto", -1), name=False, asarray=False).persist()
         return Blocks(X, sample_weight)
 
     def _seeds(self, data: Blocks, k: int, random: np.random.RandomState) -> Floats:

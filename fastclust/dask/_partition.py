@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import dask
 import dask.array as da
 import numpy as np
+from dask.task_spec import DataNode
 from numpy.typing import NDArray
 
+from fastclust import _tuning
 from fastclust._checks import as_weights, check_finite, not_finite
 from fastclust._ext.totals import add_sums
 from fastclust._kmeans.data import Data, Floats, as_samples
@@ -31,7 +33,7 @@ class Block(NamedTuple):
         return Data(as_samples(self.rows), self.weights, folding=folding, part=True)
 
 
-def _on_block(rows: Any, weights: Any = None, *, first: int, call: Callable[[Block], Any]) -> Any:
+def _on_block(call: Callable[[Block], Any], rows: Any, weights: Any = None, *, first: int) -> Any:
     weights = None if weights is None else np.ascontiguousarray(weights, np.float64)
     try:
         return call(Block(first, rows, weights))
@@ -46,7 +48,7 @@ def _weights(sample_weight: Any, X: da.Array) -> da.Array:
     """Checked weights, in the blocks of X."""
     n = X.shape[0]
     if not isinstance(sample_weight, da.Array):
-        return da.from_array(as_weights(sample_weight, n, zeros=True), X.chunks[:1])
+        return da.from_array(as_weights(sample_weight, n, zeros=True), X.chunks[:1]).persist()
     if sample_weight.shape != (n,):
         raise ValueError(f"sample_weight.shape == {sample_weight.shape}, expected {(n,)}.")
     least, total = dask.compute(sample_weight.min(), sample_weight.sum(dtype=np.float64))
@@ -92,8 +94,14 @@ class Blocks:
         """Call a function on every block, and combine the list of answers into one like them."""
         name, graph = new_name(verb), dict(self._graph)
         keys = [(name, i) for i in range(len(self._inputs))]
+        # The call holds the centres. As a key of its own, it travels once to each worker, not once
+        # per block; with few blocks that extra hop would cost more than it saves.
+        function, shared = partial(_on_block, call), []
+        if len(keys) > _tuning.DASK_FAN_IN:
+            function, shared = partial(_on_block), [new_name("centers")]
+            graph[shared[0]] = DataNode(shared[0], call)
         for key, inputs, first in zip(keys, self._inputs, self._firsts, strict=True):
-            add_task(graph, key, _on_block, *inputs, first=first, call=call)
+            add_task(graph, key, function, *shared, *inputs, first=first)
         keys = narrow_down(graph, keys, combine)
         return combine(list(dask.base.get_scheduler(collections=[self.X])(graph, keys)))
 

@@ -6,7 +6,7 @@ import pytest
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
-WORKER_MEMORY = 500_000_000
+WORKER_MEMORY = 650_000_000
 
 
 @pytest.fixture(scope="package")

@@ -81,7 +81,7 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
 
 
 def test_a_store_larger_than_the_workers_memory(client, tmp_path):
-    tile, count = blobs(20_000, 128), 56
+    tile, count = blobs(20_000, 128), 66
     assert count * tile.nbytes > 2 * WORKER_MEMORY
     np.save(tmp_path / "0.npy", tile)
     # Links make the store large without filling the disk. Each is read in full, not mapped.

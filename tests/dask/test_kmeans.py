@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import sklearn
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -42,7 +42,6 @@ def chunked(X, cuts, columns=-1):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@settings(max_examples=60, deadline=None, derandomize=True)
 @given(problems(), st.lists(st.integers(0, 999), max_size=20), st.sampled_from([-1, -1, 40]))
 def test_any_chunks_give_the_in_memory_fit(problem, cuts, columns):
     X, weights, options = problem

@@ -2,7 +2,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_equal
 from scipy import sparse
@@ -11,7 +11,6 @@ import fastclust as fc
 from tests.dask.test_kmeans import chunked
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     st.integers(0, 999),
     st.sampled_from(["euclidean", "cityblock", "cosine", "hamming", "jaccard", "dice"]),

@@ -1,11 +1,19 @@
 """Hypothesis strategies for k-means, and Lloyd's algorithm as the textbook has it."""
 
 import numpy as np
+from hypothesis import settings
 from hypothesis import strategies as st
 
 SIZES = [1, 2, 3, 7, 31, 32, 33, 65, 200, 513]
 WIDTHS = [1, 2, 3, 7, 8, 9, 17, 64, 65, 130]
 CLUSTERS = [1, 2, 3, 5, 8, 17, 33, 70]
+
+
+def examples(count):
+    """That many examples in the quick profile, and more in a thorough one."""
+    return settings(
+        max_examples=count * settings().max_examples // settings.get_profile("quick").max_examples
+    )
 
 
 def _grid(rng, n, d):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, reject, settings
+from hypothesis import given, reject
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy import sparse
@@ -10,15 +10,11 @@ from scipy import sparse
 import fastclust as fc
 from fastclust._kmeans.data import Data
 from tests.kmeans.paths import PATHS, path
-from tests.kmeans.problems import NearTie, naive_lloyd, problems, squares
+from tests.kmeans.problems import NearTie, examples, naive_lloyd, problems, squares
 from tests.machines import everywhere
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 any_problem = st.one_of(problems(), problems(exact=False))
-
-
-def examples(count):
-    return settings(max_examples=count, deadline=None, derandomize=True)
 
 
 def fit(X, weights, options):

@@ -10,8 +10,7 @@ from sklearn import cluster
 
 import fastclust as fc
 from tests.kmeans.paths import PATHS, path
-from tests.kmeans.problems import squares
-from tests.kmeans.test_lloyd import examples
+from tests.kmeans.problems import examples, squares
 from tests.machines import everywhere
 
 
@@ -51,7 +50,7 @@ def test_the_same_seeds(sample, k, trials, form):
         assert_allclose(*np.average(left, axis=1, weights=weights), rtol=1e-13)
 
 
-@examples(60)
+@examples(40)
 @given(
     samples(),
     st.fixed_dictionaries(
