@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TextIO
 
-# The line on which a drawing starts, and its fields by name.
+# The line on which a drawing starts, and its fields by name. The drawing is its strokes, or as
+# bytes their JSON, which `Vertices` reads several times faster than the json module if it is plain.
 Record = tuple[int, dict[str, Any]]
 
 _HEADER_LINES = 20  # titles and notes may stand above the header
 
 
-def _parse(text: str, line: int, advice: str) -> Any:
+def parse(text: str | bytes, line: int, advice: str) -> Any:
+    """JSON, or an error that names the line."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -22,12 +24,32 @@ def _parse(text: str, line: int, advice: str) -> Any:
     raise ValueError(f"line {line} is not valid JSON ({cause}). {advice}")
 
 
+def _around_drawing(text: str) -> tuple[str, str, str]:
+    """A line in three parts, of which the second looks like a drawing or is empty."""
+    start = text.find("[[[")
+    end = text.find("]]]", start) + 3
+    return (text[:start], text[start:end], text[end:]) if 0 <= start < end - 3 else (text, "", "")
+
+
+def _object(text: str, line: int) -> Any:
+    before, drawing, after = _around_drawing(text)
+    if drawing:
+        try:
+            fields = json.loads(f'{before}"\\u0000"{after}')
+            if fields["drawing"] == "\0":
+                fields["drawing"] = drawing.encode()
+                return fields
+        except (ValueError, LookupError, TypeError, RecursionError):
+            pass  # the whole line decides
+    return parse(text, line, "ndjson has one whole object on each line, and no more.")
+
+
 def ndjson_records(file: TextIO) -> Iterator[Record]:
     """One JSON object on each line."""
     for line, text in enumerate(file, 1):
         if text.isspace():
             continue
-        fields = _parse(text, line, "ndjson has one whole object on each line, and no more.")
+        fields = _object(text, line)
         if not isinstance(fields, dict) or "drawing" not in fields:
             raise ValueError(f'line {line} is not an object with a "drawing" field.')
         yield line, fields
@@ -51,13 +73,10 @@ def _without_drawings(file: TextIO, held: dict[str, str]) -> Iterator[str]:
 
     Raw drawings outgrow the csv module's limit on a cell, which is one for the whole process.
     """
-    for text in file:
-        start = text.find("[[[")
-        end = text.find("]]]", start) + 3
-        if 0 <= start < end - 3:
-            key = f"\0{len(held)}"
-            held[key], text = text[start:end], text[:start] + key + text[end:]
-        yield text
+    for before, drawing, after in map(_around_drawing, file):
+        key = f"\0{len(held)}" if drawing else ""
+        held[key] = drawing
+        yield before + key + after
 
 
 def csv_records(file: TextIO) -> Iterator[Record]:
@@ -79,8 +98,7 @@ def csv_records(file: TextIO) -> Iterator[Record]:
                     f"line {line} has {len(cells)} fields, but the header has {len(names)}."
                 )
             fields: dict[str, Any] = dict(zip(names, cells, strict=False))
-            drawing = fields["drawing"] or "[]"
-            fields["drawing"] = _parse(drawing, line, "The drawing is cut or altered.")
+            fields["drawing"] = fields["drawing"].encode() or []
             yield line, fields
     except csv.Error as error:
         raise ValueError(f"line {end + 1} is not valid CSV ({error}).") from None

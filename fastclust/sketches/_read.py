@@ -15,7 +15,7 @@ from fastclust._ext.runtime import report
 from fastclust._ext.vertices import Vertices
 from fastclust._sources import Source, find_files, naming
 from fastclust.sketches._collection import GRID, Sketches, as_offsets
-from fastclust.sketches._formats import Record, csv_records, ndjson_records
+from fastclust.sketches._formats import Record, csv_records, ndjson_records, parse
 from fastclust.sketches._geometry import normalize
 
 _TEXT_FORMATS = {
@@ -45,21 +45,28 @@ def _text(value: Any, default: object) -> str:
     return " ".join(str("" if value is None else value).split()) or str(default)
 
 
+def _add(vertices: Vertices, drawing: Any, line: int) -> int:
+    if isinstance(drawing, bytes):
+        if (added := vertices.add_plain(drawing)) >= 0:
+            return added
+        drawing = parse(drawing, line, "The drawing is cut or altered.")
+    try:
+        return vertices.add(drawing)
+    except (TypeError, OverflowError):
+        raise ValueError(
+            f"line {line}: a drawing must be a list of strokes [[x, ...], [y, ...]], "
+            "each with as many numbers for x as for y."
+        ) from None
+    except ValueError:
+        raise ValueError(f"line {line}: a coordinate is not finite.") from None
+
+
 def _collect(records: Iterable[Record], count: int, word: str, empty: list[int]) -> Sketches:
     """The next `count` drawings that have points. The lines of the others are added to `empty`."""
     # Each record is dropped at once: millions of live lists would keep the collector busy.
     vertices, ends, raw, words, ids = Vertices(), [0], [], [], []
     for line, fields in records:
-        try:
-            added = vertices.add(fields["drawing"])
-        except (TypeError, OverflowError):
-            raise ValueError(
-                f"line {line}: a drawing must be a list of strokes [[x, ...], [y, ...]], "
-                "each with as many numbers for x as for y."
-            ) from None
-        except ValueError:
-            raise ValueError(f"line {line}: a coordinate is not finite.") from None
-        if not added:
+        if not _add(vertices, fields["drawing"], line):
             empty.append(line)
             continue
         ends.append(vertices.count)

@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 
+from fastclust._ext.vertices import Vertices
 from fastclust.sketches import read
 from tests.sketches.drawings import as_lists, write_ndjson
 
@@ -205,3 +206,27 @@ def test_folders_and_patterns(tmp_path):
     with pytest.warns(UserWarning, match=r"more\.csv: .* read only if it is named"):
         assert len(read(tmp_path)) == 2
     assert_clean(read(tmp_path / "*.csv"))
+
+
+def test_plain_text_is_read_as_the_json_module_reads_it():
+    rng, taken = np.random.default_rng(0), 0
+    for _ in range(5000):
+        text = list("[[[0, 255,10],[3,4, 999]], [[7],[80]]]")
+        for at in rng.integers(len(text), size=rng.integers(3)):
+            text[at] = rng.choice(["", *"[], 019.-\0"])
+        text, plain, listed = "".join(text), Vertices(), Vertices()
+        if plain.add_plain(text.encode()) >= 0:
+            listed.add(json.loads(text))
+            taken += 1
+        for vertices in (plain, listed):  # text that was declined leaves no trace
+            vertices.add([[[1] * 5] * 2])
+        np.testing.assert_equal(plain.arrays(), listed.arrays())
+    assert 1000 < taken < 4000
+
+
+def test_only_the_drawing_field_is_the_drawing(tmp_path):
+    lines = [
+        f'{{"earlier": {SECOND}, "drawing": {FIRST}}}',
+        f'{{"word": "[[[1], [2]]]", "drawing": {SECOND}}}',
+    ]
+    assert as_lists(read(save(tmp_path, "a.ndjson", "\n".join(lines)))) == DRAWINGS
