@@ -13,12 +13,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.model import Call
 
 _ROUNDS = 7
 _TURN = 0.02  # seconds: a shorter call is repeated within its turn
 _IDLE_WINDOW = 0.011  # seconds: other threads' CPU time is booked at clock ticks, up to 10 ms apart
 _IDLE_TRIES = 100
+_RECLAIMED_BYTES = 1 << 30
 _PROCESS = Path("/proc/self")
 _SPINNER = "import os\nparent = os.getppid()\nprint(flush=True)\nwhile os.getppid() == parent: pass"
 
@@ -30,6 +33,15 @@ def settle() -> None:
         time.sleep(_IDLE_WINDOW)
         if time.process_time() - before < _IDLE_WINDOW / 10:
             return
+
+
+def _reclaim_pages() -> None:
+    """Touch and free some memory, for ours and the peers alike.
+
+    A virtual machine may hand free pages back to its host within seconds. Touching them again
+    then costs many times the usual page fault, and lands on whoever follows a slow contender.
+    """
+    np.empty(_RECLAIMED_BYTES, np.uint8)[::4096] = 1
 
 
 @contextmanager
@@ -90,6 +102,8 @@ class Contender:
 
     def turn(self) -> None:
         settle()
+        if self.times[-1] > _TURN:
+            _reclaim_pages()
         with self.conditions():
             times: list[float] = []
             end = time.perf_counter() + _TURN

@@ -57,6 +57,9 @@ SCAN_COLUMNS = 64
 TREE_NEIGHBORS = 4
 TILE_NEIGHBORS = 16
 
+# Candidates that Ward keeps from a scan of the centroids. Each costs some exact distances.
+WARD_SHORTLIST = 5
+
 
 def suits_tree(n: int, d: int) -> bool:
     """Whether a k-d tree beats comparing all pairs: it visits up to 2^d leaves per search."""

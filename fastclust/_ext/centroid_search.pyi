@@ -1,15 +1,1 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from fastclust._ext.centroids import Centroids
-from fastclust._ext.kdtree import KDTree
-
 class Search: ...
-
-class TreeSearch(Search):
-    def __init__(self, centroids: Centroids, origin: NDArray[np.float64], tree: KDTree) -> None: ...
-
-class ScanSearch(Search):
-    def __init__(
-        self, centroids: Centroids, origin: NDArray[np.float64], scale: float, unit: float
-    ) -> None: ...

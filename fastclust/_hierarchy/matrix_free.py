@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from fastclust import _tuning
 from fastclust._ext import centroid_linkage, neighbors
-from fastclust._ext.centroid_search import ScanSearch, Search, TreeSearch
+from fastclust._ext.centroid_search import Search
 from fastclust._ext.centroids import Centroids
 from fastclust._ext.kdtree import KDTree
+from fastclust._ext.scan_search import ScanSearch
 from fastclust._ext.spanning import Forest
+from fastclust._ext.tree_search import TreeSearch
 from fastclust._hierarchy.methods import Tree, stable_sort
 from fastclust._metrics import Space
 from fastclust._neighbors import empty_lists
@@ -34,15 +36,13 @@ def _origin(X: NDArray[Any]) -> NDArray[np.float64]:
     return sample[len(sample) // 2].astype(np.float64)
 
 
-def _first_partners(space: Space, index: NDArray[np.int64], weights: Weights) -> tuple[Any, Any]:
-    """Ward's first round in integer arithmetic: a nearest row that is lightest is cheapest."""
-    squares, partners = empty_lists(len(index), 1)
-    neighbors.nearest(space._replace(metric="sqeuclidean").operand(index), None, squares, partners)
-    squares, partners = squares.ravel(), partners.ravel()
-    if weights is None:
-        return partners, squares / 2
-    costs = squares / (1 / weights + 1 / weights[partners])
-    return np.where(weights[partners] == weights.min(), partners, -1), costs
+def _first_lists(
+    space: Space, rows: NDArray[np.int64], weights: Weights, k: int
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Each row's k nearest in integer arithmetic, and the least that Ward costs for any other."""
+    squares, lists = empty_lists(len(rows), k)
+    neighbors.nearest(space._replace(metric="sqeuclidean").operand(rows), None, squares, lists)
+    return lists, squares[:, -1] / (2 if weights is None else 1 / weights + 1 / weights.min())
 
 
 def by_centroids(
@@ -50,7 +50,6 @@ def by_centroids(
 ) -> Tree | None:
     """Ward, centroid or median linkage of some rows, whose values lie within `span`."""
     X, n, d = space.array, len(rows), space.width
-    known: tuple[Any, ...] = ()
     search: Search
 
     def in_order(order: NDArray[np.int64]) -> Weights:
@@ -74,11 +73,12 @@ def by_centroids(
             centroids = Centroids(X, rows[order], in_order(order), method)
             scale = math.ldexp(1, -max(math.frexp(span)[1], -500))
             unit = weights.min() if weights is not None and method == "ward" else 1.0
-            search = ScanSearch(centroids, origin, scale, unit)
-            if space.form == "bytes" and method == "ward" and not strict:
-                known = _first_partners(space, rows[order], in_order(order))
+            k = min(_tuning.WARD_SHORTLIST, n - 1) if method == "ward" else 1
+            search = scan = ScanSearch(centroids, origin, scale, unit, k)
+            if space.form == "bytes" and method == "ward":
+                scan.start_from(*_first_lists(space, rows[order], in_order(order), k))
         if method == "ward":
-            merges = centroid_linkage.ward_in_rounds(search, strict, *known)
+            merges = centroid_linkage.ward_in_rounds(search, strict)
         else:
             merges = centroid_linkage.closest_first(search, strict)
     if merges is None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastclust import _tuning
 from fastclust._bits import PackedBits, as_rows
-from fastclust._checks import as_weights, is_sparse, not_finite, refuse_dask
+from fastclust._checks import as_numbers, as_weights, is_sparse, not_finite, refuse_dask
 from fastclust._ext.assign import Assigner
 from fastclust._ext.fold import fold
 from fastclust._ext.points import Points, SparsePoints, column_moments, squared_distances
@@ -20,13 +20,13 @@ Floats = NDArray[np.float64]
 
 def as_samples(X: Any) -> Any:
     """An array or CSR array with at least one row and column, and scikit-learn's errors if not."""
+    if type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.size:
+        return as_dense(as_numbers(X, "X"))
     refuse_dask(X, "X")
     if not isinstance(X, PackedBits) and not is_sparse(X):
-        plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.size
-        if not plain:
-            from sklearn.utils import check_array
+        from sklearn.utils import check_array
 
-            X = check_array(X, ensure_all_finite=False, input_name="X")
+        X = check_array(X, ensure_all_finite=False, input_name="X")
     X = as_rows(X, "X")
     if 0 in X.shape:
         raise ValueError(f"X must have at least one row and column, but its shape is {X.shape}.")
@@ -81,7 +81,7 @@ class Data:
                 variance = (squares + zeros * mean**2) / self.n
         else:
             mean, variance = column_moments(self.points, self._counts)
-        if not math.isfinite(float(variance.max()) * 4 * self.n * self.d):
+        if not math.isfinite(float(variance[variance.argmax()]) * 4 * self.n * self.d):
             raise not_finite(self.X)
         return mean, variance
 

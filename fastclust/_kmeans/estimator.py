@@ -52,7 +52,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "max_iter": ("an int in the range [1, inf)", _is_count),
     "tol": (
         "a float in the range [0, inf)",
-        lambda v: isinstance(v, Real) and 0 <= float(v) < math.inf,
+        lambda v: isinstance(v, (float, int, Real)) and 0 <= float(v) < math.inf,
     ),
     "verbose": (
         "a bool or an int in the range [0, inf)",
@@ -64,7 +64,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
             v is None or isinstance(v, np.random.RandomState) or (_is_count(v, 0) and v < 2**32)
         ),
     ),
-    "copy_x": ("a bool", lambda v: isinstance(v, bool | np.bool_)),
+    "copy_x": ("a bool", lambda v: isinstance(v, (bool, np.bool_))),
     "algorithm": ("'lloyd' or 'elkan'", lambda v: _is_one_of(v, "lloyd", "elkan")),
 }
 
@@ -73,7 +73,8 @@ def _as_centers(centers: Any, name: str) -> Floats:
     centers = np.ascontiguousarray(as_dense(as_rows(centers, name)), np.float64)
     if centers.size == 0:
         raise ValueError(f"{name} is empty: its shape is {centers.shape}.")
-    check_finite(centers, name)
+    if not math.isfinite(np.vdot(centers, centers)):
+        check_finite(centers, name)
     return centers
 
 

@@ -75,7 +75,7 @@ class LocalPartition:
         return self.data.inertia(centers, self.labels)
 
     def _follow(self, centers: Floats) -> None:
-        if self._centers is None or (centers != self._centers).any():
+        if self._centers is None or centers.tobytes() != self._centers.tobytes():
             self.assign(centers)
 
 

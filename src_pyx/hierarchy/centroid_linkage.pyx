@@ -132,7 +132,7 @@ cdef class Rounds:
             if strict and self.search.near_tie:
                 break
             before = self.merges.count
-            if before == 0 or self.n_searched == 0:
+            if self.n_searched == 0:
                 self.merge_pairs(self.live, self.n_live)
             else:
                 self.merge_pairs(self.searched, self.n_searched)
@@ -146,14 +146,9 @@ cdef class Rounds:
         return 0
 
 
-def ward_in_rounds(Search search, bint strict, const int64_t[::1] partners=None,
-                   const double[::1] costs=None):
-    """The merges still need a stable sort. `partners` may give the first answers, or -1."""
+def ward_in_rounds(Search search, bint strict):
+    """The merges still need a stable sort."""
     cdef Rounds rounds = Rounds(search)
-    cdef Py_ssize_t slot
-    for slot in range(0 if partners is None else partners.shape[0]):
-        if partners[slot] >= 0:
-            search.nearest[slot] = Nearest(costs[slot], partners[slot], 0)
     with nogil:
         rounds.run(strict)
     return None if strict and search.near_tie else rounds.merges

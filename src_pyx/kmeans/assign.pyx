@@ -3,8 +3,7 @@
 The nearest centre has the least sum of squares, added in feature order; the lowest wins a tie.
 """
 
-from libc.math cimport INFINITY
-
+from fastclust._ext.dispatch cimport simd
 from fastclust._ext.kernels cimport PANEL
 from fastclust._ext.runtime cimport parallel_for, round_up, threads_for
 from fastclust._ext.totals cimport relabel
@@ -71,19 +70,16 @@ cdef class Assigner:
         cdef double* squares = spare + self.points.spare_size
         cdef int64_t index[PANEL]
         cdef Py_ssize_t r, count, first = moves.first
-        cdef int32_t c, best
-        cdef double least
+        cdef int32_t best[PANEL]
+        cdef MoveList own = moves[0]
         while first < end:
             count = min(<Py_ssize_t>PANEL, end - first)
             for r in range(count):
                 index[r] = first + r
             self.points.squares(index, count, &self.centers, squares, spare)
+            if not simd.least_by_lane(squares, self.k, count, best):
+                self.not_finite = True
             for r in range(count):
-                best, least = 0, INFINITY
-                for c in range(self.k):
-                    best = c if squares[c * PANEL + r] < least else best
-                    least = min(least, squares[c * PANEL + r])
-                if not least < INFINITY:
-                    self.not_finite = True
-                relabel(moves, first + r, best)
+                relabel(&own, first + r, best[r])
             first += count
+        moves[0] = own

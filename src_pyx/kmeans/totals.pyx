@@ -131,7 +131,8 @@ def add_sums(double[:, :, ::1] sums, const double[:, :, ::1] more, double weight
 def means(const double[:, :, ::1] sums, const double[:, ::1] before):
     """The clusters' means, their total squared shift, and the empty clusters, which stay put."""
     cdef Py_ssize_t c, d = before.shape[1]
-    cdef double[:, ::1] after = allocate((before.shape[0], d), np.float64, "the centres")
+    moved = before.base.copy()
+    cdef double[:, ::1] after = moved
     cdef double weight, shift = 0
     empty = []
     for c in range(before.shape[0]):
@@ -139,7 +140,6 @@ def means(const double[:, :, ::1] sums, const double[:, ::1] before):
         if weight > 0:
             simd.divide_exactly(&sums[c, 0, 0], &sums[c, 1, 0], d, &after[c, 0])
         else:
-            after[c, :] = before[c, :]
             empty.append(c)
         shift += squared_gap(&after[c, 0], &before[c, 0], d)
-    return after.base, shift, empty
+    return moved, shift, empty

@@ -101,6 +101,8 @@ cdef struct Kernels:
                                       const double* limits) noexcept nogil
     Py_ssize_t (*argmin)(const double* values, const double* mask,
                          Py_ssize_t count) noexcept nogil
+    bint (*least_by_lane)(const double* tile, Py_ssize_t k, Py_ssize_t count,
+                          int32_t* out) noexcept nogil
     double (*dot)(const double* a, const double* b, Py_ssize_t count) noexcept nogil
     void (*add_scaled)(double* sums, const double* values, double factor,
                        Py_ssize_t count) noexcept nogil

@@ -74,6 +74,26 @@ cdef Py_ssize_t argmin(const double* values, const double* mask, Py_ssize_t coun
     return where + lowest_bit(found)
 
 
+cdef bint least_by_lane(const double* tile, Py_ssize_t k, Py_ssize_t count,
+                        int32_t* out) noexcept nogil:
+    """The first least row of each lane of a k x 32 tile. Returns whether `count` are finite."""
+    cdef double least[PANEL]
+    cdef double where[PANEL]
+    cdef double value
+    cdef Py_ssize_t c, r, finite = 0
+    for r in range(PANEL):
+        least[r], where[r] = INFINITY, 0
+    for c in range(k):
+        for r in range(PANEL):
+            value = tile[c * PANEL + r]
+            where[r] = <double>c if value < least[r] else where[r]
+            least[r] = value if value < least[r] else least[r]
+    for r in range(PANEL):
+        out[r] = <int32_t>where[r]
+        finite += (r < count) & (least[r] < INFINITY)
+    return finite == count
+
+
 cdef inline double sum_pairs(const double* a, const double* b, Py_ssize_t count,
                              Op op) noexcept nogil:
     cdef vec sums[8]
@@ -150,6 +170,7 @@ cdef void sparse_products(const double* values, const int64_t* columns, Py_ssize
 kernels.sparse_products = sparse_products
 kernels.find_not_above = find_not_above
 kernels.find_not_above_each = find_not_above_each
+kernels.least_by_lane = least_by_lane
 kernels.argmin = argmin
 kernels.dot = dot
 kernels.squared_gaps = squared_gaps
