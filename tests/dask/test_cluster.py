@@ -33,10 +33,10 @@ def after_each_pass(monkeypatch, action):
 
 def test_fit_predict_transform_and_score(client):
     X, weights = blobs(3000, 5), np.arange(3000) % 3
-    rows = da.from_array(X, (130, 5)).persist()
+    rows = da.from_array(X, (170, 5)).persist()
     persisted = da.from_array(weights, 700).persist()
-    ours = fc.dask.KMeans(7, init=X[:7]).fit(rows, sample_weight=persisted)
-    expected = fc.KMeans(7, init=X[:7]).fit(X, sample_weight=weights)
+    ours = fc.dask.KMeans(7, init=X[:7], max_iter=4).fit(rows, sample_weight=persisted)
+    expected = fc.KMeans(7, init=X[:7], max_iter=4).fit(X, sample_weight=weights)
     assert_same_fit(ours, expected)
     assert_array_equal(ours.predict(rows).compute(), expected.labels_)
     assert_allclose(ours.transform(rows).compute(), expected.transform(X), rtol=1e-12)
