@@ -14,6 +14,7 @@ cdef uint64_t ODD = 0x9E3779B97F4A7C15u
 
 cdef enum:
     AHEAD = 12  # rows between the prefetch of a slot and its use
+    POLL_SLOTS = 262_144  # a power of two: slots between looks for Ctrl-C while the table grows
 
 cdef struct Slot:
     uint64_t key
@@ -94,8 +95,14 @@ cdef class Folder:
     cdef int resize(self, int bits) except -1:
         cdef Arena memory = Arena()
         cdef Py_ssize_t old, at, size = <Py_ssize_t>1 << bits
-        cdef Slot* slots = <Slot*>memset(memory.take(size, sizeof(Slot)), 255, size * sizeof(Slot))
+        cdef Slot* slots = <Slot*>memory.take(size, sizeof(Slot))
+        cdef Py_ssize_t run = min(<Py_ssize_t>POLL_SLOTS, size)
+        for at in range(size // run):
+            memset(slots + at * run, 255, run * sizeof(Slot))
+            checkpoint(NULL, 0, 0)
         for old in range(<Py_ssize_t>1 << self.bits if self.slots != NULL else 0):
+            if old % POLL_SLOTS == POLL_SLOTS - 1:
+                checkpoint(NULL, 0, 0)
             if self.slots[old].group >= 0:
                 at = home(self.slots[old].key, bits)
                 while slots[at].group >= 0:
