@@ -101,3 +101,9 @@ DASK_BLOCK_BYTES = 128 << 20
 DASK_OVERSAMPLING = 2
 DASK_SEEDING_ROUNDS = 3
 DASK_SEEDING_ITERATIONS = 30
+
+# Smaller images spend their time under the GIL, where a second thread only gets in the way.
+THREADED_IMAGE_VALUES = 100 * 100
+
+# PNG files up to this size are decoded a batch at a time. Above it, opening is little of the work.
+PNG_BATCH_PIXELS = 1 << 14

@@ -10,7 +10,7 @@ import fastclust as fc
 from fastclust._bits import PackedBits
 from fastclust._checks import as_count, require_memory
 from fastclust._ext.runtime import report
-from fastclust._methods import TREE_METHODS, build_tree
+from fastclust._methods import METHODS, build_tree
 from fastclust._metrics import SKLEARN_ALIASES, as_dense
 from fastclust._quality.dispersion import spread
 from fastclust._quality.inputs import Clustering, as_finite_samples, sample_rows
@@ -116,9 +116,8 @@ def scan_k(
     >>> scan.inertia.tolist(), scan.best_silhouette
     ([401.5, 101.5, 1.5, 1.0, 0.5], 3)
     """
-    if method != "kmeans" and method not in TREE_METHODS:
-        allowed = ", ".join(("kmeans", *TREE_METHODS))
-        raise ValueError(f"method must be one of {allowed}, but it is {method!r}.")
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, but it is {method!r}.")
     if metric == "precomputed":
         raise ValueError("metric cannot be 'precomputed': the inertia needs the rows themselves.")
     metric = SKLEARN_ALIASES.get(metric, metric)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust import _tuning
 from fastclust._bits import PackedBits
 from fastclust._checks import allocate, as_count
 from fastclust._ext import runtime
@@ -19,8 +20,6 @@ from fastclust.images._pixels import as_mode, check_area, convert, resize
 from fastclust.images._png import decode_batch
 from fastclust.images._read import ARRAY_SUFFIXES, JPEG_SUFFIXES, PICTURE_SUFFIXES, decode
 
-# Smaller images spend their time under the GIL, where a second thread only gets in the way.
-_THREADED_VALUES = 100 * 100
 _BATCH_VALUES = 1 << 20
 _SIZE_ADVICE = "size= (--size in the shell)"
 _TOLERANCE_ADVICE = "tolerance= (--tolerance in the shell)"
@@ -157,7 +156,7 @@ def _mismatch(image: NDArray[Any], first: NDArray[Any], name: str) -> ValueError
 
 def _run_batches(work: Callable[[range], None], n: int, values: int) -> None:
     """Do `work` on all of range(n). Of several errors, the one for the earliest file is raised."""
-    threads = runtime.max_threads() if values >= _THREADED_VALUES else 1
+    threads = runtime.max_threads() if values >= _tuning.THREADED_IMAGE_VALUES else 1
     step = max(min(_BATCH_VALUES // values, n // (4 * threads)), 1)
     batches = [range(start, min(start + step, n)) for start in range(0, n, step)]
     report = runtime.reporter.get()

@@ -14,10 +14,10 @@ from typing import Any
 from numpy.typing import NDArray
 from PIL import Image
 
+from fastclust import _tuning
 from fastclust.images._read import visible_pixels
 
 _MAX_BYTES = 1 << 16
-_MAX_PIXELS = 1 << 14  # above this, opening is a small part of the work
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _END = b"\0\0\0\0IEND\xaeB`\x82"
 _HEADER = struct.Struct(">16sIIBB3sI")
@@ -65,7 +65,8 @@ def _decode(paths: list[str]) -> NDArray[Any] | None:
     mode = _MODES.get((depth, kind))
     if (start, methods, checksum) != (_START, bytes(3), zlib.crc32(header[12:-4])) or not mode:
         return None
-    if not 0 < width * height <= min(_MAX_PIXELS, Image.MAX_IMAGE_PIXELS or _MAX_PIXELS):
+    most = _tuning.PNG_BATCH_PIXELS
+    if not 0 < width * height <= min(most, Image.MAX_IMAGE_PIXELS or most):
         return None
     line = 1 + (width * depth * len(mode) + 7) // 8  # a filter code, then the pixels
     size = line * height
