@@ -52,6 +52,7 @@ def _run(args: Namespace) -> None:
     command = import_module(f"{__name__}._{args.command}")
     with warnings.catch_warnings(), fc.progress(sys.stderr.isatty()), Output(args.out) as out:
         warnings.simplefilter("ignore", DecompressionBombWarning)  # within our stated limit
+        warnings.simplefilter("ignore", DeprecationWarning)  # between libraries, and not for users
         warnings.showwarning = lambda message, *_, **__: _say("note", message)
         command.run(args, out)
 

@@ -34,7 +34,8 @@ def test_segments_run_from_dark_to_bright(image, method):
     means = np.array([image[label == REGIONS].mean(axis=0) for label in range(3)])
     assert_array_equal(result.labels, REGIONS)
     assert_array_equal(result.sizes, [40, 40, 40])
-    assert_allclose(result.centers, means, strict=True)
+    assert result.centers.shape == np.shape(means) and result.centers.dtype == np.float64
+    assert_allclose(result.centers, means)
     assert result.inertia == pytest.approx(np.square(image - means[REGIONS]).sum())
     assert_array_equal(result.predict(image[::-1, 3:]), REGIONS[::-1, 3:])
     assert_array_equal(result.picture(), result.palette[REGIONS], strict=True)

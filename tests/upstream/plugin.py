@@ -36,7 +36,8 @@ class Swap:
         module, swapped = items[0].module, {}
         for name in self.suite.names:
             ours = getattr(adapters, name, None) or getattr(fastclust, name)
-            swapped[id(getattr(module, name))] = ours
+            if name in vars(module):  # older releases import fewer names
+                swapped[id(getattr(module, name))] = ours
             setattr(module, name, ours)
         # Some modules wrap the originals as they are imported.
         for function in filter(isfunction, vars(module).values()):
