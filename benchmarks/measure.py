@@ -21,6 +21,7 @@ _ROUNDS = 7
 _TURN = 0.02  # seconds: a shorter call is repeated within its turn
 _IDLE_WINDOW = 0.011  # seconds: other threads' CPU time is booked at clock ticks, up to 10 ms apart
 _IDLE_TRIES = 100
+_PAGES_KEPT = 0.5  # seconds for which freed pages can be counted on
 _RECLAIMED_BYTES = 1 << 30
 _PROCESS = Path("/proc/self")
 _SPINNER = "import os\nparent = os.getppid()\nprint(flush=True)\nwhile os.getppid() == parent: pass"
@@ -88,6 +89,7 @@ class Contender:
     conditions: Callable[[], AbstractContextManager[Any]] = nullcontext
     times: list[float] = field(default_factory=list)
     peak_mb: float | None = None
+    last_turn: float = 0.0
 
     def first(self, memory: bool) -> Any:
         """Warm up, and return the answer. A long call needs no other run."""
@@ -97,12 +99,12 @@ class Contender:
             seconds, answer = _timed(self.call)
             if before is not None:
                 self.peak_mb = max(_status_mb("VmHWM") - before, 0.0)
-        self.times = [seconds]
+        self.times, self.last_turn = [seconds], time.perf_counter()
         return answer
 
     def turn(self) -> None:
         settle()
-        if self.times[-1] > _TURN:
+        if self.times[-1] > _TURN and time.perf_counter() - self.last_turn > _PAGES_KEPT:
             _reclaim_pages()
         with self.conditions():
             times: list[float] = []
@@ -110,6 +112,7 @@ class Contender:
             while not times or time.perf_counter() < end:
                 times.append(_timed(self.call)[0])
         self.times.append(statistics.median(times))
+        self.last_turn = time.perf_counter()
 
     @property
     def seconds(self) -> float:
