@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterator
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from fastclust import _tuning
 from fastclust._bits import as_rows
-from fastclust._checks import allocate, as_count
+from fastclust._checks import allocate, as_count, require_memory
+from fastclust._distance import Metric, cdist
 from fastclust._ext import neighbors
-from fastclust._ext.engine import RECIPES
+from fastclust._ext.engine import Operand
 from fastclust._ext.kdtree import KDTree
-from fastclust._metrics import SKLEARN_ALIASES, Space, check_same_width, kernel_name, spaces
+from fastclust._metrics import SKLEARN_ALIASES, Space, as_dense, check_same_width, spaces
 from fastclust._system import free_memory
 
 if TYPE_CHECKING:
@@ -22,20 +24,55 @@ if TYPE_CHECKING:
 
 Neighbors = tuple[NDArray[np.float64], NDArray[np.int64]]
 
+_FITTED_METRICS = {"seuclidean", "se", "s", "mahalanobis", "mahal", "mah"}
+_BLOCK_PAIRS = 1 << 20
 _BYTES_PER_PAIR = 128  # at the peak, on the way from the kernel's lists to a symmetric CSR array
 
 
-def _spaces(X: Any, Y: Any, metric: str) -> tuple[Space, Space | None]:
-    name = kernel_name(SKLEARN_ALIASES.get(metric, metric) if isinstance(metric, str) else metric)
-    if name is None:
-        names = ", ".join(sorted({name for form in RECIPES.values() for name in form}))
-        raise ValueError(f"metric must be one of {names}, but it is {metric!r}.")
+def _prepare(X: Any, Y: Any, metric: Metric) -> tuple[list[Any], Metric, list[Space] | None]:
+    """X and any Y as checked rows, the metric's SciPy name, and the rows in its kernel's form."""
+    metric = SKLEARN_ALIASES.get(metric, metric) if isinstance(metric, str) else metric
     rows = [as_rows(X, "X")] + ([] if Y is None else [as_rows(Y, "Y")])
     check_same_width(rows[0], rows[-1], "X and Y")
-    found = spaces(name, *rows)
-    if found is None:
-        raise ValueError(f"metric {name!r} needs values of 0 or 1. Pass X != 0.")
-    return found[0], None if Y is None else found[1]
+    return rows, metric, spaces(metric, *rows)
+
+
+def _operands(found: list[Space]) -> tuple[Operand, Operand | None]:
+    return found[0].operand(), found[1].operand() if len(found) == 2 else None
+
+
+def _scipy_blocks(rows: list[Any], metric: Metric) -> Iterator[tuple[int, NDArray[np.float64]]]:
+    """For a metric without a kernel: the distance matrix a few rows at a time, from each first."""
+    if isinstance(metric, str) and metric.lower().removeprefix("test_") in _FITTED_METRICS:
+        raise ValueError(f"metric {metric!r} depends on all the rows. Whiten them first instead.")
+    X, Y = rows[0], as_dense(rows[-1])
+    step = _BLOCK_PAIRS // (len(Y) + 1) + 1
+    for first in range(0, max(X.shape[0], 1), step):
+        yield first, cdist(X[first : first + step], Y, metric)
+
+
+def _nearest_by_scipy(rows: list[Any], metric: Metric, lists: Neighbors) -> None:
+    k = lists[0].shape[1]
+    for first, block in _scipy_blocks(rows, metric):
+        end = first + len(block)
+        order = block.argsort(axis=1, kind="stable")[:, : k + 1]
+        if len(rows) == 1:
+            is_self = order == np.arange(first, end)[:, None]
+            order = np.take_along_axis(order, is_self.argsort(axis=1, kind="stable"), axis=1)
+        lists[0][first:end] = np.take_along_axis(block, order[:, :k], axis=1)
+        lists[1][first:end] = order[:, :k]
+
+
+def _within_by_scipy(rows: list[Any], metric: Metric, radius: float) -> tuple[NDArray[Any], ...]:
+    parts, total = [], 0
+    for first, block in _scipy_blocks(rows, metric):
+        i, j = np.nonzero(
+            block <= radius if len(rows) == 2 else np.triu(block <= radius, first + 1)
+        )
+        parts.append((i + first, j, block[i, j]))
+        total += len(i)
+        require_memory(total * _BYTES_PER_PAIR, "the close pairs", "Use a smaller radius.")
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def empty_lists(n: int, k: int) -> Neighbors:
@@ -59,7 +96,7 @@ def _suits_tree(x: Space, y: Space) -> bool:
     )
 
 
-def nearest(X: Any, Y: Any = None, *, k: int = 1, metric: str = "euclidean") -> Neighbors:
+def nearest(X: Any, Y: Any = None, *, k: int = 1, metric: Metric = "euclidean") -> Neighbors:
     """The k nearest rows of Y to each row of X, exactly, in memory proportional to the answer.
 
     Parameters
@@ -67,8 +104,8 @@ def nearest(X: Any, Y: Any = None, *, k: int = 1, metric: str = "euclidean") -> 
     X, Y : array-like, sparse matrix or PackedBits
         Without Y, the neighbours are the other rows of X.
     k : int
-    metric : str
-        Any metric for which `pdist` has a kernel.
+    metric : str or callable
+        Any metric of `pdist` but seuclidean and mahalanobis.
 
     Returns
     -------
@@ -82,19 +119,23 @@ def nearest(X: Any, Y: Any = None, *, k: int = 1, metric: str = "euclidean") -> 
     >>> indices.ravel().tolist()
     [1, 0, 1]
     """
-    x, y = _spaces(X, Y, metric)
-    n = len(x.array)
-    check_enough_neighbors(n, n - 1 if y is None else len(y.array), as_count(k, "k"))
-    found = empty_lists(n, k)
-    if _suits_tree(x, y or x):
-        queries = None if y is None else np.ascontiguousarray(x.array, np.float64)
-        KDTree((y or x).array).nearest(queries, *found, x.metric == "euclidean", True)
-    elif n:
-        neighbors.nearest(x.operand(), None if y is None else y.operand(), *found)
-    return found
+    rows, metric, found = _prepare(X, Y, metric)
+    n = rows[0].shape[0]
+    check_enough_neighbors(n, rows[-1].shape[0] - (Y is None), as_count(k, "k"))
+    lists = empty_lists(n, k)
+    if n == 0:
+        return lists
+    if found is None:
+        _nearest_by_scipy(rows, metric, lists)
+    elif _suits_tree(found[0], found[-1]):
+        queries = None if Y is None else np.ascontiguousarray(found[0].array, np.float64)
+        KDTree(found[-1].array).nearest(queries, *lists, found[0].metric == "euclidean", True)
+    else:
+        neighbors.nearest(*_operands(found), *lists)
+    return lists
 
 
-def within(X: Any, Y: Any = None, *, radius: float, metric: str = "euclidean") -> "csr_array":
+def within(X: Any, Y: Any = None, *, radius: float, metric: Metric = "euclidean") -> "csr_array":
     """All pairs of rows at distance at most `radius`, in memory proportional to the answer.
 
     Parameters
@@ -102,8 +143,8 @@ def within(X: Any, Y: Any = None, *, radius: float, metric: str = "euclidean") -
     X, Y : array-like, sparse matrix or PackedBits
         Without Y, the result is symmetric and has no diagonal.
     radius : float
-    metric : str
-        Any metric for which `pdist` has a kernel.
+    metric : str or callable
+        Any metric of `pdist` but seuclidean and mahalanobis.
 
     Returns
     -------
@@ -114,15 +155,17 @@ def within(X: Any, Y: Any = None, *, radius: float, metric: str = "euclidean") -
 
     if not isinstance(radius, Real) or math.isnan(radius):
         raise ValueError(f"radius must be a number, but it is {radius!r}.")
-    x, y = _spaces(X, Y, metric)
-    shape = len(x.array), len((y or x).array)
-    room = sys.maxsize if math.prod(shape) < 1 << 20 else min(free_memory(), sys.maxsize)
-    rows, columns, distances = neighbors.within(
-        x.operand(), None if y is None else y.operand(), radius, int(room // _BYTES_PER_PAIR)
-    )
+    given, metric, found = _prepare(X, Y, metric)
+    shape = given[0].shape[0], given[-1].shape[0]
+    if found is None:
+        rows, columns, distances = _within_by_scipy(given, metric, radius)
+    else:
+        room = sys.maxsize if math.prod(shape) < 1 << 20 else min(free_memory(), sys.maxsize)
+        most = int(room // _BYTES_PER_PAIR)
+        rows, columns, distances = neighbors.within(*_operands(found), radius, most)
     index = np.int32 if max(shape) < 2**31 else np.int64
     rows, columns = rows.astype(index), columns.astype(index)
-    if y is None:
+    if Y is None:
         rows, columns = np.concatenate([columns, rows]), np.concatenate([rows, columns])
         distances = np.tile(distances, 2)
     return csr_array((distances, (rows, columns)), shape=shape)

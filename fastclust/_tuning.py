@@ -53,6 +53,9 @@ SHARED_MATRIX_ROWS = 3000
 # pair once, and scanning centroids about six times.
 SCAN_COLUMNS = 64
 
+# Up to this width, Prim's algorithm computes each row of distances quicker than it could read it.
+PRIM_COLUMNS = 16
+
 # Neighbours kept per row between Borůvka's rounds. A tree pays for each; tiles hardly do.
 TREE_NEIGHBORS = 4
 TILE_NEIGHBORS = 16

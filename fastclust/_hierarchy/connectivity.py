@@ -11,10 +11,8 @@ from sklearn.metrics.pairwise import PAIRED_DISTANCES, paired_distances
 
 from fastclust import _tuning
 from fastclust._checks import as_csr, as_matrix, is_sparse, require_memory
-from fastclust._distance import cdist
 from fastclust._ext import graph_edges, graph_ward
 from fastclust._ext.runtime import report
-from fastclust._metrics import SKLEARN_ALIASES
 from fastclust._neighbors import nearest
 
 Floats = NDArray[np.float64]
@@ -34,13 +32,10 @@ def _as_graph(connectivity: Any, n: int) -> Any:
 
 def _nearest_member(X: Any, metric: Any, members: Any, others: Any) -> tuple[Any, Any]:
     """For each of the other rows: its distance to the members, and the first member that near."""
-    if metric == "precomputed":
-        block = X[np.ix_(members, others)]
-    elif callable(metric):
-        block = cdist(X[members], X[others], metric)
-    else:
-        gaps, which = nearest(X[others], X[members], metric=SKLEARN_ALIASES.get(metric, metric))
+    if metric != "precomputed":
+        gaps, which = nearest(X[others], X[members], metric=metric)
         return gaps[:, 0], members[which[:, 0]]
+    block = X[np.ix_(members, others)]
     return block.min(axis=0), members[block.argmin(axis=0)]
 
 

@@ -13,9 +13,11 @@ from fastclust._checks import as_numbers, as_weights, is_sparse, require_memory
 from fastclust._distance import Metric, condensed, pdist
 from fastclust._ext import pairwise
 from fastclust._ext.cluster_matrix import ClusterMatrix, NotFiniteError
+from fastclust._ext.engine import Operand
 from fastclust._ext.fold import fold
 from fastclust._ext.matrix_linkage import chain, prim
 from fastclust._ext.merges import to_linkage
+from fastclust._ext.point_matrix import PointMatrix
 from fastclust._ext.runtime import with_team
 from fastclust._hierarchy import matrix_free
 from fastclust._hierarchy.matrix_free import Weights
@@ -99,6 +101,15 @@ def _is_quicker_without_matrix(space: Space, name: str) -> bool:
     return matrix_free.has_tree(space, n) or space.width <= _tuning.SCAN_COLUMNS
 
 
+def _narrow(space: Space, rows: NDArray[np.int64] | None) -> Operand | None:
+    """The rows for a `PointMatrix`, if that suits them. They must have been checked."""
+    if len(space.array) < _tuning.MATRIX_ROWS or not 0 < space.width <= _tuning.PRIM_COLUMNS:
+        return None
+    if space.form == "bits" or space.metric in ("cosine", "correlation"):
+        return None
+    return space._replace(form="numbers").operand(rows)
+
+
 def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> NDArray[np.float64]:
     n = len(space.array)
     name = method.without_matrix if auto and space.width else None
@@ -126,6 +137,9 @@ def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> N
     if name is not None and rows is not None:
         job = space, rows, weights, name, span, strict
         tree = with_team(0 if space.width == 1 else 500 * len(rows), _without_matrix, *job)
+    if tree is None and auto and method.on_matrix is prim and (points := _narrow(space, rows)):
+        merges = prim(PointMatrix(points))
+        tree = Tree(merges.pairs, merges.heights).sorted()
     if tree is None:
         m = n if rows is None else len(rows)
         _require_matrix(m)

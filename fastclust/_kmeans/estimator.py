@@ -32,7 +32,7 @@ _TYPICAL_PASSES = 5  # what a fit costs, in full passes over the rows
 
 
 def _is_count(value: Any, low: int = 1) -> bool:
-    return (type(value) is int or isinstance(value, Integral)) and value >= low
+    return isinstance(value, (int, Integral)) and int(value) >= low
 
 
 def _is_one_of(value: Any, *names: str) -> bool:
@@ -174,7 +174,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             raise ValueError("The inertia overflows float64. Scale X or sample_weight down.")
         self.cluster_centers_, self.inertia_, self.n_iter_, labels = best
         self.labels_, sizes = self._labelling(data, labels)
-        self._warn_if_fewer(np.count_nonzero(sizes))
+        self._warn_if_fewer(int(np.count_nonzero(sizes)))
         return self
 
     def fit_predict(

@@ -31,7 +31,7 @@ def _distances(rows: Any, centers: Floats) -> Floats:
 
 
 # Without the keyword, set_output would gather `transform`'s result into a DataFrame.
-class KMeans(estimator.KMeans, auto_wrap_output_keys=None):
+class KMeans(estimator.KMeans, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """`fastclust.KMeans` on a Dask array, with the same parameters and the same iterations.
 
     From given centres the result is that of the in-memory fit. ``init="k-means++"`` is k-means||

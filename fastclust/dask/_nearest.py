@@ -98,7 +98,7 @@ def nearest(
     """
     x, k = _side(X, "X"), as_count(k, "k")
     y = x if Y is None else _side(Y, "Y")
-    options = {"k": k, "metric": metric, "n_bits": n_bits}
+    options: dict[str, Any] = {"k": k, "metric": metric, "n_bits": n_bits}
     _search(x.sample, y.sample, **options)  # Bad arguments fail now, not on a worker.
     _neighbors.check_enough_neighbors(sum(x.sizes), sum(y.sizes) - (Y is None), k)
 

@@ -39,7 +39,8 @@ def _draw(
 
 
 def _pull(block: Block, candidates: Floats) -> Floats:
-    return np.bincount(block.data().nearest(candidates), block.weights, len(candidates))
+    labels = block.data().nearest(candidates)
+    return np.asarray(np.bincount(labels, block.weights, len(candidates)), np.float64)
 
 
 def random_rows(blocks: Blocks, k: int, random: np.random.RandomState) -> Floats:

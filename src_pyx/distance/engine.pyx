@@ -10,7 +10,7 @@ from libc.stdint cimport uint32_t
 
 from fastclust._ext cimport kernels as K
 from fastclust._ext.dispatch cimport simd
-from fastclust._ext.kernels cimport PAD, PANEL, Batch, prefetch_rows, rows_of, select_rows
+from fastclust._ext.kernels cimport PAD, PANEL, Batch, Strip, prefetch_rows, rows_of, select_rows
 from fastclust._ext.runtime cimport (
     ceil_div, checkpoint, in_team, parallel_for, round_up, threads_for,
 )
@@ -214,6 +214,7 @@ cdef void run_tiles(const Plan* plan, Py_ssize_t first_row, Py_ssize_t end_row, 
     cdef char* panels = stage + plan.stage_bytes
     cdef Py_ssize_t row = first_row, stride = plan.tile_columns, end, feature, depth, r, p
     cdef Tile coming
+    cdef Strip at
     cdef Batch batch
     while row < end_row:
         end = min(end_row, row + plan.tile_rows)
@@ -231,9 +232,12 @@ cdef void run_tiles(const Plan* plan, Py_ssize_t first_row, Py_ssize_t end_row, 
                         if plan.anticipate != NULL and plan.slice == plan.depth:
                             coming = Tile(NULL, 0, r, column + p * PANEL, batch.count, PANEL)
                             plan.anticipate(plan.context, &coming, thread)
-                        simd.multiply(plan.op, batch.start, batch.count,
-                                      panels + p * plan.panel_bytes, depth,
-                                      values + (r - row) * stride + p * PANEL, stride, feature > 0)
+                        at = Strip(&batch.start[0], batch.count, panels + p * plan.panel_bytes,
+                                   depth, max(r - column - p * PANEL, 0) if plan.triangle else 0,
+                                   min(end_column - column - p * PANEL, <Py_ssize_t>PANEL),
+                                   <char*>(values + (r - row) * stride + p * PANEL), 8 * stride,
+                                   feature > 0)
+                        simd.multiply_lanes(plan.op, &at)
                 r += TILE_ROWS
             feature += depth
             if feature == plan.depth:

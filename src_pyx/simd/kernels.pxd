@@ -48,6 +48,16 @@ cdef struct Batch:
     Py_ssize_t count
     const double* means  # subtracted from each row on its way to float64; may be NULL
 
+cdef struct Strip:
+    # Some rows against some lanes of a panel: see `multiply`. The stride is in bytes.
+    const char** rows
+    Py_ssize_t n_rows
+    const char* panel
+    Py_ssize_t depth, first_lane, end_lane
+    char* out
+    Py_ssize_t stride
+    bint resume
+
 cdef struct Frame:
     # Maps a row to (row - origin) * scale, where float32 has its full precision and range.
     const double* origin
@@ -89,8 +99,8 @@ cdef struct Kernels:
     # multiply.pxi
     void (*multiply)(Op, const char** rows, Py_ssize_t n_rows, const void* panel,
                      Py_ssize_t depth, void* out, Py_ssize_t stride, bint resume) noexcept nogil
-    int (*next_strip)(Op, const char** rows, Py_ssize_t n_rows, const char* panel,
-                      Py_ssize_t depth, char* out, Py_ssize_t stride, bint resume) noexcept nogil
+    void (*multiply_lanes)(Op, Strip*) noexcept nogil
+    int (*next_strip)(Op, const Strip*) noexcept nogil
     void (*finish)(Finish, double* values, Py_ssize_t count, double row_term,
                    const double* column_terms, double width) noexcept nogil
 

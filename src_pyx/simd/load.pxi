@@ -60,6 +60,11 @@ cdef inline bint convert_vectors(const number* source, Py_ssize_t count, double 
     return True
 
 
+cdef inline bint by_column(const Batch* batch) noexcept nogil:
+    """Whether memory is better read down the columns than along the rows."""
+    return 0 < batch.rows.row_stride < batch.rows.column_stride
+
+
 cdef inline bint is_column(const Batch* batch, Py_ssize_t size) noexcept nogil:
     """Whether a full batch lies side by side, as in Fortran order or a DataFrame."""
     cdef Py_ssize_t r, apart = 0
@@ -93,14 +98,14 @@ cdef void copy_as(const number* _kind, const Batch* batch, Copy* copy, real* out
                 else:
                     out[j * feature_step + r] = <float>((<double>source[r] - origin[j]) * scale)
         return
-    if feature_step == 1 and count >= FEW and stride != sizeof(number):
+    if feature_step == 1 and count >= FEW and stride != sizeof(number) and not by_column(batch):
         for r in range(n):
             mean = means[r] if real is double and means != NULL else 0
             for j in range(count):
                 convert(<const number*>(batch.start[r] + skip + j * stride), 1, mean,
                         origin + j if real is float else NULL, scale, out + r * row_step + j)
         return
-    if count < FEW or feature_step != 1:
+    if count < FEW or feature_step != 1 or stride != sizeof(number):
         for j in range(count):
             target = out + j * feature_step
             for r in range(n):
@@ -180,13 +185,17 @@ cdef inline void transposed_square(const char** rows, Py_ssize_t skip, vec* out,
         out[i] = b[i] if lanes == 2 or lanes == 8 else a[i]
 
 
-cdef inline void transpose(const char** rows, Py_ssize_t count, char* panel,
+cdef inline void transpose(const char** rows, Py_ssize_t n_rows, Py_ssize_t count, char* panel,
                            int size) noexcept nogil:
-    """32 rows of `count` items of `size` bytes into a panel. Takes at least a vector of each."""
+    """Rows of `count` items of `size` bytes into a panel. Takes at least a vector of each."""
     cdef vec out[16]
     cdef int i, lanes = VEC_BYTES // size
     cdef Py_ssize_t group, square, j
     for group in range(PANEL // lanes):
+        if group * lanes >= n_rows:
+            for j in range(count):
+                v_store(panel + (j * PANEL + group * lanes) * size, v_zero())
+            continue
         for square in range((count + lanes - 1) // lanes):
             j = max(min(square * lanes, count - lanes), 0)  # the last square may overlap
             transposed_square(rows + group * lanes, j * size, out, lanes)
@@ -211,7 +220,7 @@ cdef inline Py_ssize_t transpose_in_place(const Batch* batch, Py_ssize_t first, 
         return 0
     for r in range(PANEL):
         rows[r] = batch.start[min(r, batch.count - 1)] + first * size
-    transpose(rows, count, panel, size)
+    transpose(rows, batch.count, count, panel, size)
     return count
 
 
@@ -221,8 +230,7 @@ cdef void pack_reals(const Batch* batch, Py_ssize_t first, Py_ssize_t count, con
     cdef const char* rows[PANEL]
     cdef Py_ssize_t step, done = 0
     cdef Py_ssize_t stride = batch.rows.column_stride
-    cdef bint by_column = stride < 0 or 0 < batch.rows.row_stride < stride
-    if count < FEW or by_column:
+    if count < FEW or by_column(batch):
         if batch.count < PANEL:
             memset(panel, 0, count * PANEL * sizeof(real))
         copy_rows(batch, Copy(first, count, 1, PANEL, frame), panel)
@@ -235,7 +243,7 @@ cdef void pack_reals(const Batch* batch, Py_ssize_t first, Py_ssize_t count, con
         step = min(<Py_ssize_t>CHUNK, count - done)
         prefetch_rows(batch, first + done + step, min(<Py_ssize_t>CHUNK, count - done - step))
         copy_rows(batch, Copy(first + done, step, CHUNK, 1, frame), &stage[0])
-        transpose(rows, step, <char*>(panel + done * PANEL), sizeof(real))
+        transpose(rows, batch.count, step, <char*>(panel + done * PANEL), sizeof(real))
         done += step
 
 
@@ -347,7 +355,7 @@ cdef void pack_words(const Batch* batch, Py_ssize_t first, Py_ssize_t count,
         step = min(<Py_ssize_t>PAD, count - done)
         for r in range(batch.count):
             copy_bytes(batch, r, first + done, step, 0, <uint8_t*>&stage[r * PAD])
-        transpose(rows, step, <char*>(panel + done * PANEL), 4)
+        transpose(rows, batch.count, step, <char*>(panel + done * PANEL), 4)
         done += step
 
 

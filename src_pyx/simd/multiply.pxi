@@ -73,58 +73,68 @@ cdef inline void register_tile(Op op, int height, int width, const char** rows,
                 v_store(out + r * stride + v * VEC_BYTES, totals[r][v])
 
 
-cdef inline void strip(Op op, int height, int width, const char** rows, const char* panel,
-                       Py_ssize_t depth, char* out, Py_ssize_t stride, bint resume) noexcept nogil:
-    """`height` rows across the panel, emptying integer sums before they can overflow."""
-    cdef Py_ssize_t part, first, last
-    cdef Py_ssize_t run = depth
+cdef inline void strip(Op op, int height, int width, const Strip* at) noexcept nogil:
+    """`height` rows across the wanted lanes, emptying integer sums before they can overflow."""
+    cdef Py_ssize_t part, first, last, lanes = width * VEC_BYTES // word_size(op)
+    cdef Py_ssize_t run = at.depth
     if is_integer(op):
         run = <Py_ssize_t>COUNT_RUN if op == COMMON_BITS else <Py_ssize_t>BYTE_RUN
-    for part in range(PANEL * word_size(op) // (width * VEC_BYTES)):
+    for part in range(at.first_lane // lanes, (at.end_lane + lanes - 1) // lanes):
         first = 0
         while True:
-            last = min(depth, first + run)
-            register_tile(op, height, width, rows, panel + part * width * VEC_BYTES, first, last,
-                          out + part * width * VEC_BYTES * (1 + is_integer(op)), stride,
-                          resume or first > 0)
-            if last == depth:
+            last = min(at.depth, first + run)
+            register_tile(op, height, width, at.rows, at.panel + part * width * VEC_BYTES, first,
+                          last, at.out + part * width * VEC_BYTES * (1 + is_integer(op)),
+                          at.stride, at.resume or first > 0)
+            if last == at.depth:
                 break
             first = last
 
 
-cdef inline int tallest_strip(Op op, const char** rows, Py_ssize_t n_rows, const char* panel,
-                              Py_ssize_t depth, char* out, Py_ssize_t stride,
-                              bint resume) noexcept nogil:
+cdef inline int tallest_strip(Op op, const Strip* at) noexcept nogil:
     cdef int width = min(<int>TILE_VECS, PANEL * word_size(op) // VEC_BYTES)
     cdef int height = ACCUMULATORS // width
-    if n_rows >= height:
-        strip(op, height, width, rows, panel, depth, out, stride, resume)
-        return height
-    if height > 4 and n_rows >= 4:
-        strip(op, 4, width, rows, panel, depth, out, stride, resume)
+    if width == 4 and at.n_rows >= 4 and (at.end_lane <= PANEL // 2 or at.first_lane >= PANEL // 2):
+        strip(op, 4, 2, at)
         return 4
-    if height > 2 and n_rows >= 2:
-        strip(op, 2, width, rows, panel, depth, out, stride, resume)
+    if at.n_rows >= height:
+        strip(op, height, width, at)
+        return height
+    if height > 4 and at.n_rows >= 4:
+        strip(op, 4, width, at)
+        return 4
+    if height > 2 and at.n_rows >= 2:
+        strip(op, 2, width, at)
         return 2
-    strip(op, 1, width, rows, panel, depth, out, stride, resume)
+    strip(op, 1, width, at)
     return 1
 
 
-cdef int next_strip(Op op, const char** rows, Py_ssize_t n_rows, const char* panel,
-                    Py_ssize_t depth, char* out, Py_ssize_t stride, bint resume) noexcept nogil:
+cdef int next_strip(Op op, const Strip* at) noexcept nogil:
     if op == COMMON_BITS:
-        return tallest_strip(COMMON_BITS, rows, n_rows, panel, depth, out, stride, resume)
+        return tallest_strip(COMMON_BITS, at)
     if op == BYTE_PRODUCTS:
-        return tallest_strip(BYTE_PRODUCTS, rows, n_rows, panel, depth, out, stride, resume)
+        return tallest_strip(BYTE_PRODUCTS, at)
     if op == SQUARES:
-        return tallest_strip(SQUARES, rows, n_rows, panel, depth, out, stride, resume)
+        return tallest_strip(SQUARES, at)
     if op == ABSOLUTES:
-        return tallest_strip(ABSOLUTES, rows, n_rows, panel, depth, out, stride, resume)
+        return tallest_strip(ABSOLUTES, at)
     if op == PRODUCTS:
-        return tallest_strip(PRODUCTS, rows, n_rows, panel, depth, out, stride, resume)
+        return tallest_strip(PRODUCTS, at)
     if op == MISMATCHES:
-        return tallest_strip(MISMATCHES, rows, n_rows, panel, depth, out, stride, resume)
-    return tallest_strip(SCREEN_PRODUCTS, rows, n_rows, panel, depth, out, stride, resume)
+        return tallest_strip(MISMATCHES, at)
+    return tallest_strip(SCREEN_PRODUCTS, at)
+
+
+cdef void multiply_lanes(Op op, Strip* at) noexcept nogil:
+    """`multiply`, for some of the panel's lanes. Others may be written too. Uses `at` up."""
+    cdef int height
+    while at.n_rows:
+        # Through the table: inlined here, a strip would run out of registers for its rows.
+        height = kernels.next_strip(op, at)
+        at.rows += height
+        at.n_rows -= height
+        at.out += height * at.stride
 
 
 cdef void multiply(Op op, const char** rows, Py_ssize_t n_rows, const void* panel,
@@ -133,12 +143,9 @@ cdef void multiply(Op op, const char** rows, Py_ssize_t n_rows, const void* pane
 
     `out` is float32 for SCREEN_PRODUCTS, else float64. With `resume` the sums go on from it.
     """
-    cdef Py_ssize_t r = 0
-    stride *= 4 if op == SCREEN_PRODUCTS else 8
-    while r < n_rows:
-        # Through the table: inlined here, a strip would run out of registers for its rows.
-        r += kernels.next_strip(op, rows + r, n_rows - r, <const char*>panel, depth,
-                                <char*>out + r * stride, stride, resume)
+    cdef Strip at = Strip(rows, n_rows, <const char*>panel, depth, 0, PANEL, <char*>out,
+                          stride * (4 if op == SCREEN_PRODUCTS else 8), resume)
+    multiply_lanes(op, &at)
 
 
 cdef inline double distance(Finish how, double total, double a, double b,
@@ -214,5 +221,6 @@ cdef void finish(Finish how, double* values, Py_ssize_t count, double row_term,
 
 
 kernels.next_strip = next_strip
+kernels.multiply_lanes = multiply_lanes
 kernels.multiply = multiply
 kernels.finish = finish

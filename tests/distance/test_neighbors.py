@@ -152,8 +152,8 @@ def test_too_many_pairs_are_refused(monkeypatch):
         (lambda X: fc.nearest(X, k=4), "only 3 rows"),
         (lambda X: fc.nearest(X, X, k=5), "only 4 rows"),
         (lambda X: fc.nearest(X, X[:, :1]), "same number of columns"),
-        (lambda X: fc.nearest(X, metric="chebyshev"), "metric must be one of"),
-        (lambda X: fc.nearest(X, metric="dice"), "0 or 1"),
+        (lambda X: fc.nearest(X, metric="nonsense"), "Unknown Distance Metric"),
+        (lambda X: fc.nearest(X, metric="seuclidean"), "depends on all the rows"),
         (lambda X: fc.within(X, radius=np.nan), "radius"),
         (lambda X: fc.within(X, radius="1"), "radius"),
         (lambda X: fc.within(X[0], radius=1), "2-dimensional"),
@@ -162,3 +162,20 @@ def test_too_many_pairs_are_refused(monkeypatch):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.arange(8).reshape(4, 2))
+
+
+@pytest.mark.parametrize("metric", ["chebyshev", "dice", lambda a, b: abs(a - b).max()])
+@pytest.mark.parametrize("alone", [True, False])
+def test_metrics_without_a_kernel_go_to_scipy_in_blocks(metric, alone, monkeypatch):
+    monkeypatch.setattr("fastclust._neighbors._BLOCK_PAIRS", 100)
+    X = np.random.default_rng(0).integers(1, 4, size=(40, 2)).astype(float)
+    Y = None if alone else X[::3]
+    matrix = fc.cdist(X, X if alone else Y, metric)
+    if alone:
+        np.fill_diagonal(matrix, np.inf)
+    distances, indices = fc.nearest(X, Y, k=3, metric=metric)
+    np.testing.assert_array_equal(indices, matrix.argsort(axis=1, kind="stable")[:, :3])
+    np.testing.assert_array_equal(distances, np.sort(matrix, axis=1)[:, :3])
+    close = fc.within(X, Y, radius=1, metric=metric)
+    assert close.nnz == (matrix <= 1).sum()
+    np.testing.assert_array_equal(close.toarray(), np.where(matrix <= 1, matrix, 0))

@@ -1,0 +1,5 @@
+from fastclust._ext.cluster_matrix import ClusterMatrix
+from fastclust._ext.engine import Operand
+
+class PointMatrix(ClusterMatrix):
+    def __init__(self, points: Operand) -> None: ...
