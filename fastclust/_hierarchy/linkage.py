@@ -118,7 +118,7 @@ def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> N
     strict = n <= _tuning.EXACT_TIES_ROWS
     if strict and name is not None and not _is_quicker_without_matrix(space, name):
         name = None
-    if n >= _tuning.MATRIX_ROWS or not strict or space.metric in ("cosine", "correlation"):
+    if n >= _tuning.MATRIX_ROWS or not strict:
         span = _check_rows(space, n if weights is None else max(weights.sum(), 1))
 
     rows, groups = None, None
@@ -143,7 +143,11 @@ def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> N
     if tree is None:
         m = n if rows is None else len(rows)
         _require_matrix(m)
-        tree = _on_matrix(condensed(space, rows, _ADVICE), m, method, weights, rows)
+        try:
+            tree = _on_matrix(condensed(space, rows, _ADVICE), m, method, weights, rows)
+        except ValueError:
+            _check_rows(space, 1)  # Small inputs have skipped it, and it can name the row at fault.
+            raise
     return to_linkage(*tree, groups, method.as_grown)
 
 
