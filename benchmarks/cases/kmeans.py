@@ -29,6 +29,10 @@ def _fashion(setup: Setup) -> np.ndarray:
     return data.fashion(setup).astype(np.float32)
 
 
+def _scaled(setup: Setup) -> np.ndarray:
+    return _fashion(setup) / np.float32(255)
+
+
 def _blobs(setup: Setup) -> np.ndarray:
     return data.blobs(setup.rows(200_000, 500), 16, 50)
 
@@ -44,6 +48,10 @@ _LARGE = [
     _Input("uniform", "uniform float32", _uniform, 64, 3, quick=0.25),
     _Input("fashion-10", "Fashion-MNIST float32", _fashion, 10, 4),
     _Input("fashion-256", "Fashion-MNIST float32", _fashion, 256, 3, max_iter=30),
+]
+_SCALED = [
+    _Input("scaled-10", "Fashion-MNIST / 255", _scaled, 10, 2),
+    _Input("scaled-256", "Fashion-MNIST / 255", _scaled, 256, 2, max_iter=30),
 ]
 _SMALL = [
     _Input("digits", "digits", lambda _: datasets.load_digits().data.copy(), 10, 3, 1, tied=True),
@@ -150,7 +158,10 @@ def _case(name: str, work: str, build: Callable[..., Job], given: _Input, target
 
 
 CASES = [
-    *(_case("kmeans", "K-means", _lloyd, given, given.target) for given in _LARGE + _SMALL),
+    *(
+        _case("kmeans", "K-means", _lloyd, given, given.target)
+        for given in _LARGE + _SCALED + _SMALL
+    ),
     *(_case("plusplus", "kmeans_plusplus", _seeding, given, 5) for given in _LARGE),
     Case("kmeans-1d", "kmeans_1d, k = 5, MRI pixels", _optimum, 10),
     Case("kmeans-memmap", "K-means, k = 10, uint8 memory map", _memory_map, memory_mb=392),
