@@ -42,6 +42,8 @@ test-no-openmp: $(call installed,test)
 
 test-no-avx: CPU := Nehalem
 test-avx2: CPU := Haswell-noTSX,check=off
+# Under QEMU 7.2, NumPy's own AVX2 argsort gives wrong orders or crashes.
+test-avx2: export NPY_DISABLE_CPU_FEATURES := X86_V3 AVX2
 test-no-avx test-avx2: build $(call installed,test)
 	qemu-x86_64 -cpu $(CPU) $$(command -v $(PY)) -m fastclust info
 	qemu-x86_64 -cpu $(CPU) $$(command -v $(PY)) $(PYTEST) $(KERNELS)
