@@ -79,5 +79,6 @@ test-wheel: wheel
 test-oldest: wheel
 	OLDEST=1 .ci/check-install $(firstword $(PYTHONS)) $(WHEEL) $(ARGS)
 
+# Older pips take a URL with extras only if it names a host.
 test-git:
-	.ci/check-install $(PYTHON) git+file://$(CURDIR) $(ARGS)
+	.ci/check-install $(PYTHON) git+file://localhost$(CURDIR) $(ARGS)
