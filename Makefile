@@ -24,7 +24,7 @@ test: build $(call installed,test)
 lint: $(call installed,test lint)
 	$(BIN)ruff check .
 	$(BIN)ruff format --check .
-	$(BIN)cython-lint src_pyx/*/*.p*
+	PATH="$(if $(BIN),$(BIN):)$$PATH" cython-lint src_pyx/*/*.p*
 	$(BIN)mypy
 
 bench: build $(call installed,bench)
