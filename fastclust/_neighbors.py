@@ -55,6 +55,8 @@ def _nearest_by_scipy(rows: list[Any], metric: Metric, lists: Neighbors) -> None
     k = lists[0].shape[1]
     for first, block in _scipy_blocks(rows, metric):
         end = first + len(block)
+        if end == 0:
+            return
         order = block.argsort(axis=1, kind="stable")[:, : k + 1]
         if len(rows) == 1:
             is_self = order == np.arange(first, end)[:, None]
@@ -123,14 +125,12 @@ def nearest(X: Any, Y: Any = None, *, k: int = 1, metric: Metric = "euclidean") 
     n = rows[0].shape[0]
     check_enough_neighbors(n, rows[-1].shape[0] - (Y is None), as_count(k, "k"))
     lists = empty_lists(n, k)
-    if n == 0:
-        return lists
     if found is None:
         _nearest_by_scipy(rows, metric, lists)
     elif _suits_tree(found[0], found[-1]):
         queries = None if Y is None else np.ascontiguousarray(found[0].array, np.float64)
         KDTree(found[-1].array).nearest(queries, *lists, found[0].metric == "euclidean", True)
-    else:
+    elif n:
         neighbors.nearest(*_operands(found), *lists)
     return lists
 

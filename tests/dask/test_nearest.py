@@ -48,7 +48,7 @@ def test_no_queries():
     [
         ({"k": 6}, "only 5 rows"),
         ({"k": 0}, "k must be"),
-        ({"metric": "yale"}, "metric must be"),
+        ({"metric": "yale"}, "Unknown Distance Metric"),
         ({"Y": np.ones((3, 3))}, "same number of columns"),
         ({"n_bits": 17}, "n_bits must be"),
     ],
