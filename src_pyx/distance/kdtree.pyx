@@ -126,7 +126,7 @@ cdef inline double box_gap(const double* box, const double* point, Py_ssize_t d)
 
 
 cdef inline bint reaches(const Query* query, Tag tag, double squared) noexcept nogil:
-    return squared <= query.limit * (query.lightness + tag.lightness) and tag.group != query.group
+    return (squared <= query.limit * (query.lightness + tag.lightness)) & (tag.group != query.group)
 
 
 cdef inline bint encloses(KDTree tree, const Query* query, Py_ssize_t node,
@@ -144,7 +144,11 @@ cdef inline void walk(KDTree tree, Query* query, Py_ssize_t start, Py_ssize_t d)
     """Search node `start`, then the sibling of each of its ancestors, nearer children first."""
     cdef Py_ssize_t nodes[64]
     cdef double gaps[64]
-    cdef Py_ssize_t node = start, depth, p, j, leaf
+    cdef Key found[LEAF_POINTS + 2]
+    cdef Query own
+    cdef Py_ssize_t node = start, depth, p, j, leaf, count
+    cdef const double* coordinates = tree.coordinates
+    cdef const Tag* tags = tree.tags
     cdef const double* point = query.point
     cdef double gap, other, squared
     cdef bint right
@@ -164,14 +168,19 @@ cdef inline void walk(KDTree tree, Query* query, Py_ssize_t start, Py_ssize_t d)
                 depth += 2
                 continue
             leaf = node - tree.n_leaves
+            # Listing the points in reach first leaves fewer branches to mispredict.
+            count, own = 0, query[0]
             for p in range(first_of(tree.n, tree.n_leaves, leaf),
                            first_of(tree.n, tree.n_leaves, leaf + 1)):
                 squared = 0
                 for j in range(d):
-                    gap = point[j] - tree.coordinates[p * d + j]
+                    gap = point[j] - coordinates[p * d + j]
                     squared += gap * gap
-                if reaches(query, tree.tags[p], squared):
-                    query.take(query, p, squared)
+                found[count] = Key(squared, p)
+                count += reaches(&own, tags[p], squared)
+            for j in range(count):
+                if reaches(query, tags[found[j].position], found[j].value):
+                    query.take(query, found[j].position, found[j].value)
         if start == 1 or (not tree.moved and encloses(tree, query, start, d)):
             return
         node, start = start ^ 1, start // 2

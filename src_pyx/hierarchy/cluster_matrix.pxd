@@ -23,6 +23,7 @@ cdef class ClusterMatrix:
     cdef int64_t* leaves  # live leaves, by slot
     cdef int64_t* merged  # live merged clusters, oldest first
     cdef Py_ssize_t n_leaves, n_merged, n_merges
+    cdef Py_ssize_t lowest  # no slot below this is live
     cdef double** spare_rows
     cdef Py_ssize_t n_spare
 

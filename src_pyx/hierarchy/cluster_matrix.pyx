@@ -15,6 +15,10 @@ from fastclust._ext.kernels cimport prefetch
 from fastclust._ext.runtime cimport ceil_div, parallel_for, round_up, threads_for
 from fastclust._ext.tuning cimport CHAIN_ROWS, PREFETCH_AHEAD, READ_STEP
 
+cdef enum:
+    UPDATE_STEP = 2048
+    HUGE_PAGE = 2 << 20
+
 RULES = {
     "single": K.SINGLE,
     "complete": K.COMPLETE,
@@ -115,6 +119,26 @@ cdef void read_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
     read_part(<ClusterMatrix>(<Reading*>context).matrix, <Reading*>context, task)
 
 
+cdef struct Update:
+    Rule rule
+    double* x
+    const double* y
+    const double* sizes
+    Py_ssize_t first, end
+    double between, x_size, y_size
+
+
+cdef void update_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    cdef Update* job = <Update*>context
+    cdef Py_ssize_t at = job.first + task * UPDATE_STEP
+    simd.update(job.rule, job.x + at, job.y + at, job.sizes + at,
+                min(<Py_ssize_t>UPDATE_STEP, job.end - at), job.between, job.x_size, job.y_size)
+
+
+cdef void touch_pages(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    (<char*>context)[task * HUGE_PAGE] = 0
+
+
 cdef class ClusterMatrix:
     def __init__(self, const double[::1] condensed, Py_ssize_t n, str rule, bint squared,
                  const double[::1] weights):
@@ -127,15 +151,18 @@ cdef class ClusterMatrix:
         self.rows = <double**>arena.zeros(n, sizeof(double*))
         self.born, self.seen = <int64_t*>arena.zeros(n, 8), <int64_t*>arena.take(n, 8)
         self.leaves, self.merged = <int64_t*>arena.take(n, 8), <int64_t*>arena.take(n, 8)
-        self.spare_rows = <double**>arena.take(2 * n + 2, sizeof(double*))
+        self.spare_rows = <double**>arena.take(2 * n + 2 * CHAIN_ROWS, sizeof(double*))
         for x in range(n):
             self.leaves[x], self.sizes[x] = x, 1 if weights is None else weights[x]
 
     cdef int add_rows(self) except -1:
         # An odd number of cache lines per row keeps a column out of a single cache set.
         cdef Py_ssize_t i, stride = round_up(self.n, 16) + 8
-        self.n_spare = min(min(self.n, self.n // 2 + CHAIN_ROWS) + 1, 1 + (5 << 20) // stride)
+        self.n_spare = min(self.n // 8 + CHAIN_ROWS // 4, 1 + (4200 << 10) // stride)
         cdef double* block = <double*>self.arena.take(self.n_spare * stride, 8)
+        # Otherwise one thread would clear each page while the others wait.
+        parallel_for(touch_pages, block, 8 * self.n_spare * stride // HUGE_PAGE,
+                     threads_for(self.n_spare * stride), NULL)
         for i in range(self.n_spare):
             self.spare_rows[i] = block + (self.n_spare - 1 - i) * stride
         return 0
@@ -220,8 +247,10 @@ cdef class ClusterMatrix:
     cdef double* merge(self, Py_ssize_t x, Py_ssize_t y, Py_ssize_t slot) except NULL nogil:
         """Join x < y in `slot`, which is one of theirs. Returns the new cluster's row."""
         cdef double* row = self.row(x)
-        simd.update(self.rule, row, self.row(y), self.sizes, self.n, row[y], self.sizes[x],
-                    self.sizes[y])
+        cdef Update job = Update(self.rule, row, self.row(y), self.sizes, self.lowest, self.n,
+                                 row[y], self.sizes[x], self.sizes[y])
+        parallel_for(update_some, &job, ceil_div(self.n - self.lowest, UPDATE_STEP),
+                     threads_for(self.n - self.lowest), NULL)
         self.rows[x] = NULL
         self.remove(x)
         self.remove(y)
@@ -231,4 +260,6 @@ cdef class ClusterMatrix:
         self.born[slot] = self.seen[slot] = self.n_merges
         self.merged[self.n_merged] = slot
         self.n_merged += 1
+        while self.mask[self.lowest] != 0:
+            self.lowest += 1
         return row

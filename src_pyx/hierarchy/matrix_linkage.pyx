@@ -22,21 +22,21 @@ cdef inline int record(Merges merges, Py_ssize_t n, Py_ssize_t x, Py_ssize_t y,
 
 
 cdef inline Py_ssize_t least(const double* values, ClusterMatrix matrix) noexcept nogil:
-    return simd.argmin(values, matrix.mask, matrix.n)
+    cdef Py_ssize_t first = matrix.lowest
+    cdef Py_ssize_t at = simd.argmin(values + first, matrix.mask + first, matrix.n - first)
+    return at if at < 0 else first + at
 
 
 def chain(ClusterMatrix matrix):
     """The nearest-neighbour chain, with SciPy's ties. The merges still need a stable sort."""
-    cdef Py_ssize_t x, y, n = matrix.n, length = 0, lowest = 0
+    cdef Py_ssize_t x, y, n = matrix.n, length = 0
     cdef Merges merges = Merges(n)
     cdef int64_t* links = <int64_t*>matrix.arena.take(n, 8)
     cdef double* row
     with nogil:
         while merges.count < n - 1:
             if length == 0:
-                while matrix.mask[lowest] != 0:
-                    lowest += 1
-                links[0], length = lowest, 1
+                links[0], length = matrix.lowest, 1
             x = links[length - 1]
             row = matrix.row(x)
             row[x] = INFINITY

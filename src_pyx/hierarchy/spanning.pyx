@@ -17,7 +17,7 @@ import numpy as np
 from fastclust._checks import allocate
 
 cdef enum:
-    STEP = 512  # rows per task
+    STEP = 1024  # rows per task
 
 
 cdef struct Edge:
@@ -52,6 +52,13 @@ cdef void advance_some(void* context, Py_ssize_t task, int _thread) noexcept nog
         (<Forest>context).advance(row)
 
 
+cdef void rename_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    cdef int64_t* component = &(<Forest>context).component[0]
+    cdef Py_ssize_t row
+    for row in range(task * STEP, min((<Forest>context).n, (task + 1) * STEP)):
+        component[row] = (<Forest>context).parent[component[row]]
+
+
 cdef class Forest:
     """Starts from each row's nearest rows, nearest first. Unused places hold no valid index."""
 
@@ -60,7 +67,8 @@ cdef class Forest:
     cdef int64_t[::1] component
     cdef int64_t* cursor
     cdef double* offers  # the distance at the cursor
-    cdef int64_t* parent
+    cdef int64_t* parent  # by component
+    cdef int64_t* roots  # the components, in order
     cdef Edge* shortest  # by component
     cdef Py_ssize_t n, k
     cdef Arena arena
@@ -77,9 +85,11 @@ cdef class Forest:
         self.cursor = <int64_t*>self.arena.zeros(self.n, 8)
         self.offers = <double*>self.arena.take(self.n, 8)
         self.parent = <int64_t*>self.arena.take(self.n, 8)
+        self.roots = <int64_t*>self.arena.take(self.n, 8)
         self.shortest = <Edge*>self.arena.take(self.n, sizeof(Edge))
         for row in range(self.n):
-            self.parent[row], self.shortest[row] = row, Edge(INFINITY, -1)
+            self.parent[row] = self.roots[row] = row
+            self.shortest[row] = Edge(INFINITY, -1)
 
     cdef inline void advance(self, Py_ssize_t row) noexcept nogil:
         """Pass over the neighbours that have joined the row's component."""
@@ -158,22 +168,29 @@ cdef class Forest:
 
     def join(self):
         """End a round. Edges that would close a cycle are all of one length, so any may go."""
-        cdef Py_ssize_t row, other, a, b, before = self.n_components
+        cdef Py_ssize_t i, row, other, a, b, kept = 0, before = self.n_components
         cdef Edge edge
         with nogil:
-            for row in range(self.n):
-                if self.component[row] != row or self.shortest[row].row < 0:
+            for i in range(before):
+                row = self.roots[i]
+                if self.shortest[row].row < 0:
                     continue
                 edge = self.shortest[row]
                 self.shortest[row] = Edge(INFINITY, -1)
                 other = self.indices[edge.row, self.cursor[edge.row]]
-                a, b = find_root(self.parent, row), find_root(self.parent, other)
+                a = find_root(self.parent, row)
+                b = find_root(self.parent, self.component[other])
                 if a != b:
                     self.parent[max(a, b)] = min(a, b)
                     add_merge(self.merges, edge.row, other, edge.length)
                     self.n_components -= 1
-            for row in range(self.n):
-                self.component[row] = self.parent[row] = self.parent[self.parent[row]]
+            # A parent is lower than its child, so it has been settled first.
+            for i in range(before):
+                row = self.roots[kept] = self.roots[i]
+                self.parent[row] = self.parent[self.parent[row]]
+                kept += self.parent[row] == row
+            parallel_for(rename_some, <void*>self, ceil_div(self.n, STEP), threads_for(self.n),
+                         NULL)
             checkpoint("merging", self.merges.count, self.n - 1)
         if self.n_components == before:
             raise ValueError("Some distances are not finite.")

@@ -5,9 +5,13 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memset
 
 from fastclust._ext.dispatch cimport simd
-from fastclust._ext.kernels cimport PANEL, Batch, prefetch_rows, select_rows
-from fastclust._ext.points cimport Points, Targets, squared_gap, weight_of
+from fastclust._ext.engine cimport Operand
+from fastclust._ext.kernels cimport (
+    BYTE_PRODUCTS, GAP, PANEL, U8, Batch, Rows, lowest_bit, prefetch_rows, rows_of, select_rows,
+)
+from fastclust._ext.points cimport Points, Targets, squared_gap
 from fastclust._ext.runtime cimport Arena, Task, ceil_div, parallel_for, threads_for
+from fastclust._ext.tuning cimport SEED_BYTE_COLUMNS
 
 import numpy as np
 
@@ -15,13 +19,9 @@ from fastclust._ext.runtime import max_threads
 
 cdef enum:
     BLOCK = 2048  # rows whose share of the potential is summed together
+    WORDS = 128  # of a panel of bytes: what a `spare` holds
 
 MOST_CANDIDATES = 32
-
-
-cdef struct Gain:
-    int32_t offset  # of the row in its block
-    uint32_t candidates  # a bit for each that is nearer than the row's centre
 
 
 cdef void try_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
@@ -50,8 +50,15 @@ cdef class Seeder:
     cdef double* squares
     cdef int32_t* owners
     cdef double* reach  # by centre: its rows this close are safe from every candidate
-    cdef Gain* gains  # a block's start at its first row
-    cdef Py_ssize_t* n_gains
+    # A block's start at its first row: the rows last tried and, for each panel of them and each
+    # candidate, a bit for those that it would win.
+    cdef int64_t* tried
+    cdef uint32_t* nearer
+    cdef Py_ssize_t* n_tried
+    # For rows of bytes: the candidates as the integer tile takes them, and their squared norms.
+    cdef uint32_t* byte_candidates
+    cdef double byte_norms[PANEL]
+    cdef Operand bytes
     cdef double* block_gains
     cdef double* potentials  # by block of original rows
     cdef double* spare
@@ -71,11 +78,15 @@ cdef class Seeder:
             points.spare_size + 2 * PANEL * PANEL)
         self.squares = <double*>arena.take(points.n, 8)
         self.owners, self.reach = <int32_t*>arena.take(points.n, 4), <double*>arena.zeros(k, 8)
-        self.gains = <Gain*>arena.take(points.n + 1, sizeof(Gain))
-        self.n_gains = <Py_ssize_t*>arena.take(self.n_blocks, sizeof(Py_ssize_t))
+        self.tried = <int64_t*>arena.take(points.n, 8)
+        self.nearer = <uint32_t*>arena.take(points.n + PANEL, 4)
+        self.n_tried = <Py_ssize_t*>arena.take(self.n_blocks, sizeof(Py_ssize_t))
         self.block_gains = <double*>arena.take(self.n_blocks * PANEL, 8)
         self.potentials = <double*>arena.take(ceil_div(self.n, BLOCK), 8)
         self.spare = <double*>arena.take(self.threads * self.spare_size, 8)
+        if not points.sparse and points.rows.kind == U8 and points.d >= SEED_BYTE_COLUMNS:
+            self.bytes = Operand(points.held[0], "bytes", "sqeuclidean", points.d)
+            self.byte_candidates = <uint32_t*>arena.take(PANEL * ceil_div(points.d, 4), 4)
 
     cdef int run(self, Task task, Py_ssize_t n_tasks, double work) except -1:
         with nogil:
@@ -87,6 +98,36 @@ cdef class Seeder:
         self.candidates = self.points.targets(candidates, self.candidate_memory)
         return 0
 
+    cdef int aim_bytes(self, candidates) except -1:
+        cdef Rows rows = rows_of(candidates)
+        cdef Batch batch
+        cdef double sums[PANEL]
+        select_rows(&batch, &rows, NULL, 0, rows.n)
+        simd.signed_words(&batch, 0, ceil_div(rows.d, 4), self.byte_candidates)
+        simd.sum_bytes(&batch, self.byte_norms, sums)
+        return 0
+
+    cdef void byte_squares(self, const int64_t* rows, Py_ssize_t count, double* out,
+                           double* spare) noexcept nogil:
+        """`Points.squares` in integers: candidates are rows, so they are bytes too."""
+        cdef Py_ssize_t t, depth, first = 0, words = ceil_div(self.points.d, 4)
+        cdef const char* candidates[PANEL]
+        cdef double terms[PANEL]
+        cdef Batch batch
+        select_rows(&batch, &self.points.rows, rows, 0, count)
+        while first < words:
+            depth = min(words - first, <Py_ssize_t>WORDS)
+            for t in range(self.candidates.k):
+                candidates[t] = <const char*>(self.byte_candidates + t * words + first)
+            simd.pack_words(&batch, first, depth, <uint32_t*>spare)
+            simd.multiply(BYTE_PRODUCTS, candidates, self.candidates.k, spare, depth, out, PANEL,
+                          first > 0)
+            first += depth
+        for t in range(PANEL):
+            terms[t] = self.bytes.side.column_terms[rows[min(t, count - 1)]]
+        for t in range(self.candidates.k):
+            simd.finish(GAP, out + t * PANEL, PANEL, self.byte_norms[t], terms, 0)
+
     def start(self, center):
         """Take the first centre, of shape (1, d). Returns the potential."""
         self.aim_at(center)
@@ -97,6 +138,8 @@ cdef class Seeder:
         cdef Py_ssize_t c, t, block, d = self.points.d
         cdef double least
         self.aim_at(candidates)
+        if self.byte_candidates != NULL:
+            self.aim_bytes(candidates.astype(np.uint8))
         # A candidate can win a row only if it is within twice the row's distance of its centre.
         with nogil:
             for c in range(0 if self.points.sparse else self.n_chosen):
@@ -160,15 +203,16 @@ cdef class Seeder:
 
     cdef void try_block(self, Py_ssize_t block, int thread) noexcept nogil:
         cdef Py_ssize_t first = block * self.step, end = min(self.points.n, first + self.step)
-        cdef Py_ssize_t row, r, t, size, count = 0, done = 0, n_gains = 0, k = self.candidates.k
+        cdef Py_ssize_t row, r, t, size, ahead, count = 0, done = 0, k = self.candidates.k
         cdef double* spare = self.spare + thread * self.spare_size
         cdef double* tile = spare + self.points.spare_size
         cdef double* gained = tile + PANEL * PANEL
-        cdef int64_t rows[BLOCK]
+        cdef int64_t* rows = self.tried + first
         cdef double before[PANEL]
         cdef double weights[PANEL]
-        cdef uint32_t nearer[PANEL]
         cdef Batch batch
+        for r in range(PANEL):
+            weights[r] = 1
         for row in range(first, end):
             rows[count] = row
             count += self.squares[row] > self.reach[self.owners[row]]
@@ -176,21 +220,26 @@ cdef class Seeder:
         while done < count:
             size = min(<Py_ssize_t>PANEL, count - done)
             if self.points.d >= 8 and not self.points.sparse:
-                select_rows(&batch, &self.points.rows, rows, done + size,
-                            min(<Py_ssize_t>PANEL, count - done - size))
-                prefetch_rows(&batch, 0, 32)
-            self.points.squares(&rows[done], size, &self.candidates, tile, spare)
+                ahead = done + (2 * PANEL if self.points.d <= 32 else PANEL)
+                select_rows(&batch, &self.points.rows, rows, ahead,
+                            min(<Py_ssize_t>PANEL, count - ahead))
+                prefetch_rows(&batch, 0, 32 if self.byte_candidates == NULL else 1024)
+            if self.byte_candidates == NULL:
+                self.points.squares(rows + done, size, &self.candidates, tile, spare)
+            else:
+                self.byte_squares(rows + done, size, tile, spare)
             for r in range(size):
                 before[r] = self.squares[rows[done + r]]
-                weights[r] = weight_of(self.points, rows[done + r])
+            if self.points.weights != NULL:
+                for r in range(size):
+                    weights[r] = self.points.weights[rows[done + r]]
             for r in range(size, PANEL):
-                before[r], weights[r] = -INFINITY, 0
-            simd.add_gains(tile, k, before, weights, gained, nearer)
-            for r in range(size):
-                self.gains[first + n_gains] = Gain(<int32_t>(rows[done + r] - first), nearer[r])
-                n_gains += nearer[r] != 0
+                before[r] = 0
+                for t in range(k):
+                    tile[t * PANEL + r] = 0
+            simd.add_gains(tile, k, before, weights, gained, self.nearer + first + done)
             done += size
-        self.n_gains[block] = n_gains
+        self.n_tried[block] = count
         for t in range(k):
             self.block_gains[block * PANEL + t] = 0
             for r in range(PANEL):
@@ -199,6 +248,7 @@ cdef class Seeder:
     cdef void adopt_block(self, Py_ssize_t block, int thread) noexcept nogil:
         cdef Py_ssize_t i, size, first = block * self.step, count = 0, done = 0
         cdef int64_t rows[BLOCK]
+        cdef uint32_t won
         cdef int which[PANEL]
         cdef double squares[PANEL]
         if self.n_chosen == 0:
@@ -206,9 +256,12 @@ cdef class Seeder:
             for i in range(count):
                 rows[i] = first + i
         else:
-            for i in range(first, first + self.n_gains[block]):
-                rows[count] = first + self.gains[i].offset
-                count += (self.gains[i].candidates >> self.winner) & 1
+            for i in range(ceil_div(self.n_tried[block], PANEL)):
+                won = self.nearer[first + i * PANEL + self.winner]
+                while won:
+                    rows[count] = self.tried[first + i * PANEL + lowest_bit(won)]
+                    count += 1
+                    won &= won - 1
         for i in range(PANEL):
             which[i] = self.winner
         while done < count:

@@ -32,3 +32,4 @@ cdef enum:
     # K-means.
     ASSIGN_ROWS = 4000  # rows per task: enough that the survivors of pruning fill their panels
     SINGLE_PRODUCT = 20  # cycles that a product costs outside a panel, whatever the width
+    SEED_BYTE_COLUMNS = 32  # from this width, seeding on bytes is quicker in integers

@@ -60,21 +60,20 @@ cdef void add_moments(const double* rows, Py_ssize_t n_rows, Py_ssize_t d, const
 
 cdef void add_gains(const double* squares, Py_ssize_t k, const double* before,
                     const double* weights, double* gains, uint32_t* nearer) noexcept nogil:
-    """For a k x 32 tile: add weight * (before - square) where positive, and set bit c there."""
-    cdef int64_t bits[PANEL]
-    cdef double old[PANEL]
-    cdef double scale[PANEL]
-    cdef double gain
-    cdef Py_ssize_t c, r
-    for r in range(PANEL):
-        bits[r], old[r], scale[r] = 0, before[r], weights[r]
+    """For a k x 32 tile: add weight * (before - square) where positive, and mark those lanes."""
+    cdef vec old, square, gain
+    cdef Py_ssize_t c, at
+    cdef uint32_t kept
+    cdef int v
     for c in range(k):
-        for r in range(PANEL):
-            gain = old[r] - squares[c * PANEL + r]
-            bits[r] |= <int64_t>1 << c if gain > 0 else 0
-            gains[c * PANEL + r] += scale[r] * (gain if gain > 0 else 0)
-    for r in range(PANEL):
-        nearer[r] = <uint32_t>bits[r]
+        kept = 0
+        for v in range(PANEL // LANES64):
+            at = c * PANEL + v * LANES64
+            old, square = v_load(before + v * LANES64), v_load(squares + at)
+            kept |= f64_not_above(old, square) << v * LANES64
+            gain = f64_mul(f64_sub(old, f64_min(square, old)), v_load(weights + v * LANES64))
+            v_store(gains + at, f64_add(v_load(gains + at), gain))
+        nearer[c] = ~kept
 
 
 kernels.add_gains = add_gains
