@@ -76,6 +76,8 @@ def to_linkage(const int64_t[:, ::1] pairs, const double[::1] heights,
             if i + 8 < m - 1:
                 prefetch(parent + pairs[i + 8, 0])
                 prefetch(parent + pairs[i + 8, 1])
+                prefetch(clusters + parent[pairs[i + 4, 0]])
+                prefetch(clusters + parent[pairs[i + 4, 1]])
             a, b = find_root(parent, pairs[i, 0]), find_root(parent, pairs[i, 1])
             newer_first = as_grown and (clusters[a].name > clusters[b].name) == outer[i]
             if clusters[a].size < clusters[b].size:

@@ -7,10 +7,12 @@ and it could still hold its component's shortest edge.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
+from libc.string cimport memmove
 
 from fastclust._ext.kdtree cimport KDTree, Query
+from fastclust._ext.kernels cimport prefetch
 from fastclust._ext.merges cimport Merges, add_merge, find_root
-from fastclust._ext.runtime cimport Arena, ceil_div, checkpoint, parallel_for, threads_for
+from fastclust._ext.runtime cimport Arena, Task, ceil_div, checkpoint, parallel_for, threads_for
 
 import numpy as np
 
@@ -46,10 +48,12 @@ cdef void search_some(void* context, Py_ssize_t task, int _thread) noexcept nogi
                                 min(<Py_ssize_t>STEP, job.count - task * STEP))
 
 
-cdef void advance_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
-    cdef Py_ssize_t row
-    for row in range(task * STEP, min((<Forest>context).n, (task + 1) * STEP)):
-        (<Forest>context).advance(row)
+cdef void list_offers(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    (<Forest>context).list_offers(task)
+
+
+cdef void list_unsettled(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    (<Forest>context).list_unsettled(task)
 
 
 cdef void rename_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
@@ -65,6 +69,8 @@ cdef class Forest:
     cdef double[:, ::1] distances  # the last of a used-up list bounds the row's next distance
     cdef int64_t[:, ::1] indices
     cdef int64_t[::1] component
+    cdef int64_t[::1] listed
+    cdef Py_ssize_t* n_listed  # by task
     cdef int64_t* cursor
     cdef double* offers  # the distance at the cursor
     cdef int64_t* parent  # by component
@@ -82,6 +88,8 @@ cdef class Forest:
         self.n, self.k = distances.shape
         self.n_components, self.merges, self.arena = self.n, Merges(self.n), Arena()
         self.component = self.components = np.arange(self.n, dtype=np.int64)
+        self.listed = allocate(self.n, np.int64, "the spanning tree")
+        self.n_listed = <Py_ssize_t*>self.arena.take(ceil_div(self.n, STEP), sizeof(Py_ssize_t))
         self.cursor = <int64_t*>self.arena.zeros(self.n, 8)
         self.offers = <double*>self.arena.take(self.n, 8)
         self.parent = <int64_t*>self.arena.take(self.n, 8)
@@ -109,20 +117,44 @@ cdef class Forest:
         best.length = min(best.length, self.offers[row])
         shortest[0] = best
 
+    cdef void list_offers(self, Py_ssize_t task) noexcept nogil:
+        """List the best row of each run of rows in one component."""
+        cdef Py_ssize_t row, first = task * STEP, last = first, best = first
+        cdef bint same
+        for row in range(first, min(self.n, first + STEP)):
+            self.advance(row)
+            same = self.component[row] == self.component[best]
+            last += not same
+            best = best if same & (self.offers[best] <= self.offers[row]) else row
+            self.listed[last] = best
+        self.n_listed[task] = last + 1 - first
+
+    cdef void list_unsettled(self, Py_ssize_t task) noexcept nogil:
+        cdef Py_ssize_t row, first = task * STEP, end = first
+        for row in range(first, min(self.n, first + STEP)):
+            self.listed[end] = row
+            end += (self.cursor[row] == self.k) & (
+                self.distances[row, self.k - 1] < self.shortest[self.component[row]].length)
+        self.n_listed[task] = end - first
+
+    cdef Py_ssize_t list_rows(self, Task lister) except -1 nogil:
+        """Let each task list some of its rows, and close up the lists."""
+        cdef Py_ssize_t task, count = 0
+        parallel_for(lister, <void*>self, ceil_div(self.n, STEP), threads_for(4.0 * self.n), NULL)
+        for task in range(ceil_div(self.n, STEP)):
+            memmove(&self.listed[count], &self.listed[task * STEP], 8 * self.n_listed[task])
+            count += self.n_listed[task]
+        return count
+
     def unsettled(self):
-        """Start a round. Returns the rows that need searching for."""
-        cdef int64_t[::1] rows = allocate(self.n, np.int64, "the spanning tree")
-        cdef Py_ssize_t row, count = 0
+        """Start a round. Returns the rows that need searching for, until the next round."""
+        cdef Py_ssize_t i, count
         with nogil:
-            parallel_for(advance_some, <void*>self, ceil_div(self.n, STEP),
-                         threads_for(5.0 * self.n), NULL)
-            for row in range(self.n):
-                self.propose(row)
-            for row in range(self.n):
-                rows[count] = row
-                count += (self.cursor[row] == self.k) & (
-                    self.distances[row, self.k - 1] < self.shortest[self.component[row]].length)
-        return rows.base[:count]
+            count = self.list_rows(list_offers)
+            for i in range(count):
+                self.propose(self.listed[i])
+            count = self.list_rows(list_unsettled)
+        return self.listed.base[:count]
 
     def refill(self, const int64_t[::1] rows, distances, indices):
         """Give some rows new lists."""
@@ -173,6 +205,8 @@ cdef class Forest:
         with nogil:
             for i in range(before):
                 row = self.roots[i]
+                edge = self.shortest[self.roots[min(i + 8, before - 1)]]
+                prefetch(&self.indices[max(edge.row, 0), 0])
                 if self.shortest[row].row < 0:
                     continue
                 edge = self.shortest[row]
