@@ -42,6 +42,8 @@ def run_with_room(call, room):
 def refusals():
     """How often each kernel raises MemoryError as its room grows, until it gives the answer."""
     counts = dict.fromkeys(KERNELS, 0)
+    # NumPy itself crashes if a ufunc's buffer cannot be allocated, so keep those out of the way.
+    np.setbufsize(16)
     for name, kernel in KERNELS.items():
         call = kernel.prepare(max(kernel.large // 50, 600))
         with threadpool_limits(1):
