@@ -48,9 +48,11 @@ def stable_sort(values: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray
     """The order that sorts the values and keeps equal ones as they are, and the sorted values."""
     order = values.argsort(kind="stable" if len(values) < 1000 else None)
     ranked = values[order]
-    # The unstable sort is several times faster, and usually enough.
-    if len(values) >= 1000 and (ranked[1:] == ranked[:-1]).any():
-        order = values.argsort(kind="stable")
+    # The unstable sort is several times faster, even with a second one to put its ties in order.
+    if len(values) >= 1000 and (equal := ranked[1:] == ranked[:-1]).any():
+        tied = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
+        runs = np.append(True, ~equal)[tied].cumsum() * len(values)
+        order[tied] = np.sort(runs + order[tied]) - runs
     return order, ranked
 
 
