@@ -93,7 +93,7 @@ def _without_matrix(
     return matrix_free.by_centroids(space, rows, weights, name, span, strict)
 
 
-def _is_quicker_without_matrix(space: Space, name: str) -> bool:
+def _is_quicker_without_matrix(space: Space) -> bool:
     """While ties must be exact. Integers tie so often that the attempt would be wasted."""
     n = len(space.array)
     if n < _tuning.MATRIX_ROWS or space.form != "numbers" or space.metric == "hamming":
@@ -101,7 +101,7 @@ def _is_quicker_without_matrix(space: Space, name: str) -> bool:
     return matrix_free.has_tree(space, n) or space.width <= _tuning.SCAN_COLUMNS
 
 
-def _narrow(space: Space, rows: NDArray[np.int64] | None) -> Operand | None:
+def _prim_points(space: Space, rows: NDArray[np.int64] | None) -> Operand | None:
     """The rows for a `PointMatrix`, if that suits them. They must have been checked."""
     if len(space.array) < _tuning.MATRIX_ROWS or not 0 < space.width <= _tuning.PRIM_COLUMNS:
         return None
@@ -116,7 +116,7 @@ def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> N
     if name != "single" and space.metric != "euclidean":
         name = None
     strict = n <= _tuning.EXACT_TIES_ROWS
-    if strict and name is not None and not _is_quicker_without_matrix(space, name):
+    if strict and name is not None and not _is_quicker_without_matrix(space):
         name = None
     if n >= _tuning.MATRIX_ROWS or not strict:
         span = _check_rows(space, n if weights is None else max(weights.sum(), 1))
@@ -137,7 +137,7 @@ def _from_space(space: Space, method: Method, weights: Weights, auto: bool) -> N
     if name is not None and rows is not None:
         job = space, rows, weights, name, span, strict
         tree = with_team(0 if space.width == 1 else 500 * len(rows), _without_matrix, *job)
-    if tree is None and auto and method.on_matrix is prim and (points := _narrow(space, rows)):
+    if tree is None and auto and method.on_matrix is prim and (points := _prim_points(space, rows)):
         merges = prim(PointMatrix(points))
         tree = Tree(merges.pairs, merges.heights).sorted()
     if tree is None:
