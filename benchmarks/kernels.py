@@ -33,7 +33,7 @@ def _labels(n: int) -> NDArray[np.int64]:
     return np.arange(n) % 7
 
 
-def _ladder(n: int) -> NDArray[np.float64]:
+def ladder(n: int) -> NDArray[np.float64]:
     """The tree that adds one row at a time."""
     step = np.arange(n - 1.0)
     return np.column_stack([step + 1, np.where(step, n + step - 1, 0), step, step + 2])
@@ -103,8 +103,8 @@ KERNELS = {
     "single, tiles": Kernel("neighbors", 50_000, partial(_linked, "single", 32)),
     "ward, graph": Kernel("graph_ward", 1_000_000, partial(_on_graph, "ward")),
     "average, graph": Kernel("graph_edges", 1_000_000, partial(_on_graph, "average")),
-    "cut_tree": Kernel("cuts", 12_000, lambda n: partial(fc.cut_tree, _ladder(n))),
-    "cophenet": Kernel("cophenetic", 20_000, lambda n: partial(fc.cophenet, _ladder(n))),
+    "cut_tree": Kernel("cuts", 12_000, lambda n: partial(fc.cut_tree, ladder(n))),
+    "cophenet": Kernel("cophenetic", 20_000, lambda n: partial(fc.cophenet, ladder(n))),
     "k-means++": Kernel(
         "plusplus",
         200_000,

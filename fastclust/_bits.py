@@ -5,8 +5,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastclust._checks import allocate, as_count, as_csr, as_matrix, is_sparse, require_memory
+from fastclust._checks import as_count, as_csr, as_matrix, is_sparse
 from fastclust._ext import bits
+from fastclust._memory import allocate, require_memory
 
 _REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 

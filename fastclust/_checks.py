@@ -1,4 +1,4 @@
-"""Validation and allocation that every public function shares."""
+"""Validation that every public function shares."""
 
 import math
 import sys
@@ -6,43 +6,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from fastclust._system import free_memory
+from fastclust._memory import require_memory
 
-# Looking up the free memory costs as much as filling about a megabyte.
-_CHECKED_BYTES = 32 << 20
 _KERNEL_DTYPES = frozenset(map(np.dtype, "? u1 i1 u2 i2 u4 i4 u8 i8 f4 f8".split()))  # noqa: SIM905
-
-
-def _size(n_bytes: float) -> str:
-    power = min(int(math.log10(max(n_bytes, 1))) // 3, 5)
-    return f"{n_bytes / 1000**power:,.1f} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
-
-
-def _too_large(n_bytes: float, what: str, advice: str) -> MemoryError:
-    return MemoryError(f"Not enough memory for {what}: it needs {_size(n_bytes)}. {advice}".strip())
-
-
-def require_memory(n_bytes: float, what: str, advice: str = "") -> None:
-    """Raise MemoryError now, rather than be killed while filling memory that was only promised."""
-    if n_bytes > _CHECKED_BYTES and n_bytes > min(free_memory(), sys.maxsize):
-        raise _too_large(n_bytes, what, advice)
-
-
-def allocate(
-    shape: int | tuple[int, ...], dtype: DTypeLike, what: str, advice: str = ""
-) -> NDArray[Any]:
-    """``np.empty``, with a MemoryError that names the array, its size and what would fit."""
-    try:
-        # Cheap, because the pages are only promised until they are touched.
-        array = np.empty(shape, dtype)
-    except (MemoryError, ValueError):
-        count = math.prod(map(int, shape)) if isinstance(shape, tuple) else int(shape)
-        raise _too_large(count * np.dtype(dtype).itemsize, what, advice) from None
-    if array.nbytes > _CHECKED_BYTES:
-        require_memory(array.nbytes, what, advice)
-    return array
 
 
 def is_sparse(X: object) -> bool:
@@ -106,6 +74,8 @@ def as_csr(X: Any, name: str) -> Any:
             X = type(X)((X.data, X.coords), shape=X.shape)
     except ValueError as error:
         raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
+    if X.format != "csr" or not X.has_canonical_format:
+        require_memory(X.nnz * (16 + X.dtype.itemsize), f"a copy of {name} as sorted CSR")
     X = csr_array(X)
     X.data = as_numbers(X.data, name)
     if not X.has_canonical_format:
@@ -153,6 +123,7 @@ def as_weights(sample_weight: Any, n: int, *, zeros: bool) -> NDArray[np.float64
         weights = np.broadcast_to(weights, n)
     if weights.shape != (n,):
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n,)}.")
+    require_memory(11 * n, "sample_weight as float64")
     weights = np.ascontiguousarray(weights, dtype=np.float64)
     valid = np.isfinite(weights) & (weights >= 0 if zeros else weights > 0)
     if not valid.all():

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._bits import as_rows
-from fastclust._checks import allocate, refuse_dask
+from fastclust._checks import refuse_dask
 from fastclust._ext import pairwise
+from fastclust._memory import allocate
 from fastclust._metrics import Space, as_dense, check_same_width, spaces
 
 Metric = str | Callable[..., float]

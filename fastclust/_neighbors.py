@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from fastclust import _tuning
 from fastclust._bits import as_rows
-from fastclust._checks import allocate, as_count, require_memory
+from fastclust._checks import as_count
 from fastclust._distance import Metric, cdist
 from fastclust._ext import neighbors
 from fastclust._ext.engine import Operand
 from fastclust._ext.kdtree import KDTree
+from fastclust._memory import UNCHECKED_BYTES, allocate, require_memory, room
 from fastclust._metrics import SKLEARN_ALIASES, Space, as_dense, check_same_width, spaces
-from fastclust._system import free_memory
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -26,7 +26,7 @@ Neighbors = tuple[NDArray[np.float64], NDArray[np.int64]]
 
 _FITTED_METRICS = {"seuclidean", "se", "s", "mahalanobis", "mahal", "mah"}
 _BLOCK_PAIRS = 1 << 20
-_BYTES_PER_PAIR = 128  # at the peak, on the way from the kernel's lists to a symmetric CSR array
+_BYTES_PER_PAIR = 96  # at the peak, on the way from the kernel's lists to a symmetric CSR array
 
 
 def _prepare(X: Any, Y: Any, metric: Metric) -> tuple[list[Any], Metric, list[Space] | None]:
@@ -77,8 +77,10 @@ def _within_by_scipy(rows: list[Any], metric: Metric, radius: float) -> tuple[ND
     return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def empty_lists(n: int, k: int) -> Neighbors:
-    shape, what, advice = (n, k), "the neighbours", "Use a smaller k."
+def empty_lists(n: int, k: int, more: int = 0) -> Neighbors:
+    """Room for k neighbours of n rows, checked together with `more` bytes for the search."""
+    shape, what, advice = (n, k), "the neighbours", "Use a smaller k, or fewer rows at once."
+    require_memory(n * (16 * k + 8) + more, what, advice)
     return allocate(shape, np.float64, what, advice), allocate(shape, np.int64, what, advice)
 
 
@@ -124,10 +126,13 @@ def nearest(X: Any, Y: Any = None, *, k: int = 1, metric: Metric = "euclidean") 
     rows, metric, found = _prepare(X, Y, metric)
     n = rows[0].shape[0]
     check_enough_neighbors(n, rows[-1].shape[0] - (Y is None), as_count(k, "k"))
-    lists = empty_lists(n, k)
+    by_tree = found is not None and _suits_tree(found[0], found[-1])
+    m, d = rows[-1].shape
+    tree_bytes = m * (40 + 20 * d) + (0 if Y is None else 8 * n * d)
+    lists = empty_lists(n, int(k), tree_bytes if by_tree else 0)
     if found is None:
         _nearest_by_scipy(rows, metric, lists)
-    elif _suits_tree(found[0], found[-1]):
+    elif by_tree:
         queries = None if Y is None else np.ascontiguousarray(found[0].array, np.float64)
         KDTree(found[-1].array).nearest(queries, *lists, found[0].metric == "euclidean", True)
     elif n:
@@ -160,8 +165,8 @@ def within(X: Any, Y: Any = None, *, radius: float, metric: Metric = "euclidean"
     if found is None:
         rows, columns, distances = _within_by_scipy(given, metric, radius)
     else:
-        room = sys.maxsize if math.prod(shape) < 1 << 20 else min(free_memory(), sys.maxsize)
-        most = int(room // _BYTES_PER_PAIR)
+        few = math.prod(shape) * _BYTES_PER_PAIR <= UNCHECKED_BYTES
+        most = int((sys.maxsize if few else max(room(), UNCHECKED_BYTES)) // _BYTES_PER_PAIR)
         rows, columns, distances = neighbors.within(*_operands(found), radius, most)
     index = np.int32 if max(shape) < 2**31 else np.int64
     rows, columns = rows.astype(index), columns.astype(index)

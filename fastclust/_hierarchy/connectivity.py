@@ -10,19 +10,23 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics.pairwise import PAIRED_DISTANCES, paired_distances
 
 from fastclust import _tuning
-from fastclust._checks import as_csr, as_matrix, is_sparse, require_memory
+from fastclust._checks import as_csr, as_matrix, is_sparse
 from fastclust._ext import graph_edges, graph_ward
 from fastclust._ext.runtime import report
+from fastclust._memory import require_memory
 from fastclust._neighbors import nearest
 
 Floats = NDArray[np.float64]
 
 
-def _as_graph(connectivity: Any, n: int) -> Any:
-    """A symmetric CSR array with sorted indices and no stored zeros."""
+def _as_graph(connectivity: Any, n: int, bytes_per_row: int, bytes_per_edge: int) -> Any:
+    """A symmetric CSR array with sorted indices and no stored zeros, if its tree will fit."""
     given = (as_csr if is_sparse(connectivity) else as_matrix)(connectivity, "connectivity")
     if given.shape != (n, n):
         raise ValueError(f"Wrong shape for connectivity matrix: {given.shape} for {n} rows of X.")
+    edges = int(np.count_nonzero(given)) if isinstance(given, np.ndarray) else given.nnz
+    what = f"the tree of {n:,} rows and {edges:,} connections"
+    require_memory(n * bytes_per_row + edges * bytes_per_edge, what, "Use fewer of either.")
     graph = csr_array(given)
     if not np.isfinite(graph.data).all():
         raise ValueError("connectivity contains NaN or infinity.")
@@ -120,7 +124,8 @@ def constrained_tree(
             f"With connectivity, metric must be a callable, 'precomputed' or one of "
             f"{sorted(PAIRED_DISTANCES)}, but it is {metric!r}."
         )
-    graph = _as_graph(connectivity, len(X))
+    needs = (220 + 8 * X.shape[1], 50) if method == "ward" else (160, 120)
+    graph = _as_graph(connectivity, len(X), *needs)
     count, component = connected_components(graph)
     if count > 1:
         warnings.warn(

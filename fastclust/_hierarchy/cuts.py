@@ -5,8 +5,9 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastclust._checks import allocate, as_numbers
+from fastclust._checks import as_numbers
 from fastclust._ext import cophenetic, cuts
+from fastclust._memory import allocate, require_memory
 
 
 def as_linkage(Z: Any) -> NDArray[np.float64]:
@@ -45,8 +46,9 @@ def labels_after(
 ) -> NDArray[np.int64]:
     """A column of labels for each count of merges in `steps`, from a checked Z."""
     steps = np.ascontiguousarray(steps, dtype=np.int64)
-    advice = "Ask for fewer cuts."
-    labels = allocate((len(steps), len(Z) + 1), np.int64, f"{len(steps):,} cuts of Z", advice)
+    what, advice = f"{len(steps):,} cuts of Z", "Ask for fewer cuts."
+    require_memory(len(Z) * (32 + 8 * len(steps)), what, advice)
+    labels = allocate((len(steps), len(Z) + 1), np.int64, what, advice)
     cuts.label(Z, order, steps, base, labels)
     return labels.T
 
@@ -80,6 +82,7 @@ def cut_tree(
         raise ValueError("At least one of either height or n_clusters must be None.")
     Z = as_linkage(Z)
     n = len(Z) + 1
+    require_memory(64 * n, "the order of Z's merges", "fastclust.cutree needs less.")
     # A merge ranks by the greatest height within it, so none can come before its children.
     order, levels = np.empty(n - 1, np.int64), np.empty(n - 1)
     cuts.bottom_up(Z, order, levels)

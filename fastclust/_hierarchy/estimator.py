@@ -12,11 +12,12 @@ from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.validation import check_memory, validate_data
 
 from fastclust._bits import PackedBits
-from fastclust._checks import as_numbers, as_weights, refuse_dask, require_memory
+from fastclust._checks import as_numbers, as_weights, refuse_dask
 from fastclust._distance import pdist
 from fastclust._ext import cuts
 from fastclust._hierarchy.connectivity import constrained_tree
 from fastclust._hierarchy.linkage import hclust, linkage, single_as_grown
+from fastclust._memory import require_memory
 from fastclust._metrics import SKLEARN_ALIASES, as_dense, kernel_name
 from fastclust._neighbors import nearest
 
@@ -57,6 +58,7 @@ def _free_tree(X: Any, method: str, metric: Any, weights: Floats | None) -> Floa
     if own_single and metric in ("dice", "matching"):
         X = as_dense(X) != 0
     elif metric == "precomputed":
+        require_memory(n * n * X.itemsize / 2, "X as a condensed matrix", "Pass fewer rows.")
         X = squareform(X, checks=False)
     elif callable(metric):
         X = squareform(_as_square(metric(as_dense(X)), "metric(X)", n), checks=False)
@@ -224,6 +226,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
             raise ValueError(
                 f"Cannot extract more clusters than samples: n_clusters is {k} for {n} rows."
             )
+        require_memory(80 * n, f"the tree of {n:,} rows", "Cluster a sample of the rows.")
         graph = self.connectivity
         graph = graph(as_dense(X)) if callable(graph) else graph
         build = _tree if self.memory is None else check_memory(self.memory).cache(_tree)

@@ -18,12 +18,18 @@ from fastclust._ext.scan_search import ScanSearch
 from fastclust._ext.spanning import Forest
 from fastclust._ext.tree_search import TreeSearch
 from fastclust._hierarchy.methods import Tree, stable_sort
+from fastclust._memory import require_memory
 from fastclust._metrics import Space
 from fastclust._neighbors import empty_lists
 
 Weights = NDArray[np.float64] | None
 
+ADVICE = "Cluster a sample of the rows, or use KMeans."
 _NEAR_TIE = 1e-9
+
+
+def _require(rows: NDArray[np.int64], bytes_per_row: int) -> None:
+    require_memory(len(rows) * bytes_per_row, f"the tree of {len(rows):,} distinct rows", ADVICE)
 
 
 def _has_near_tie(tree: Tree) -> bool:
@@ -56,18 +62,21 @@ def by_centroids(
         return None if weights is None else weights[order]
 
     if d == 1 and method == "ward":
+        _require(rows, 160)
         order, values = stable_sort(X[rows, 0].astype(np.float64))
         centroids = Centroids(values[:, None], None, in_order(order), method)
         merges = centroid_linkage.ward_on_line(centroids, strict)
     else:
         origin = _origin(X)
         if _tuning.suits_tree(n, d):
+            _require(rows, 200 + 32 * d)
             tree = KDTree(X.take(rows, axis=0) - origin)
             order = tree.order
             points = np.ascontiguousarray(X.take(rows[order], axis=0), np.float64)
             search = TreeSearch(Centroids(points, None, in_order(order), method), origin, tree)
             del tree
         else:
+            _require(rows, 400 + 9 * d)
             # In sorted data every candidate would beat the last, and none could be screened out.
             order = np.random.RandomState(0).permutation(n).astype(np.int64)
             centroids = Centroids(X, rows[order], in_order(order), method)
@@ -90,6 +99,7 @@ def by_centroids(
 
 
 def _span_by_tree(space: Space, rows: NDArray[np.int64]) -> Tree:
+    _require(rows, 220 + 24 * space.width)
     tree = KDTree(space.array.take(rows, axis=0))
     lists = empty_lists(len(rows), min(_tuning.TREE_NEIGHBORS, len(rows) - 1))
     tree.nearest(None, *lists, False, False)
@@ -105,6 +115,7 @@ def _span_by_tree(space: Space, rows: NDArray[np.int64]) -> Tree:
 
 
 def _span_by_tiles(space: Space, rows: NDArray[np.int64]) -> Tree:
+    _require(rows, 700)
     n, k = len(rows), min(_tuning.TILE_NEIGHBORS, len(rows) - 1)
     everything, lists = space.operand(rows), empty_lists(n, k)
     neighbors.nearest(everything, None, *lists)

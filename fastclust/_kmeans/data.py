@@ -13,9 +13,12 @@ from fastclust._ext.assign import Assigner
 from fastclust._ext.fold import fold
 from fastclust._ext.points import Points, SparsePoints, column_moments, squared_distances
 from fastclust._ext.pruning import GroupBounds, OneBound, Screened
+from fastclust._memory import fits, require_memory
 from fastclust._metrics import as_dense, narrowed, row_major
 
 Floats = NDArray[np.float64]
+
+_ADVICE = "Use fewer rows or clusters, or fastclust.dask.KMeans on several machines."
 
 
 def as_samples(X: Any) -> Any:
@@ -59,16 +62,27 @@ class Data:
         self._counts: Floats | None = None
         self._distinct_weights = self.weights
         sparse, distinct = not isinstance(X, np.ndarray), X
+        if sparse:
+            require_memory(36 * X.nnz, "X with 64-bit values and indices", _ADVICE)
         if folding and not sparse and _repeats_often(X):
             first, groups, counts = fold(X)
             # The distinct rows are copied, so wide ones must be few.
             if len(first) * max(X[0].nbytes, 48) <= self.n * max(X[0].nbytes / 8, 32):
+                require_memory(len(first) * X[0].nbytes, "the distinct rows", _ADVICE)
                 distinct, self.groups, self._counts = X[first], groups, counts
                 weighted = self.weights is not None
                 self._distinct_weights = np.bincount(groups, self.weights) if weighted else counts
         if folding and not sparse:
             distinct = narrowed(row_major(distinct))
         self.points = (SparsePoints if sparse else Points)(distinct, self._distinct_weights)
+
+    def need(self, k: int, per_row: int, per_distinct_row: int) -> int:
+        """The bytes of a step that holds k centres in several forms, and so much for each row."""
+        return self.n * per_row + self.points.n * per_distinct_row + 64 * k * self.d
+
+    def require(self, k: int, per_row: int, per_distinct_row: int) -> None:
+        if not fits(n_bytes := self.need(k, per_row, per_distinct_row)):
+            require_memory(n_bytes, f"k-means on {self.n:,} rows", _ADVICE)
 
     def moments(self) -> tuple[Floats, Floats]:
         """Each column's unweighted mean and variance. Refuses NaN, infinity and overflow."""
@@ -108,6 +122,8 @@ class Data:
     def assigner(self, k: int, origin: Floats, variance: float, *, once: bool = False) -> Assigner:
         """The kernel for this shape, given roughly where the rows lie and how they spread."""
         points, d = self.points, self.d
+        needs = (0, 14) if once else (0 if self.groups is None else 4, 25)
+        self.require(k, *needs)
         if points.sparse or d > _tuning.SCREEN_COLUMNS or points.n * k * d < _tuning.SCREEN_WORK:
             return Assigner(points, k)
         # The screen must not tell apart distances whose squares underflow in float64.
@@ -117,7 +133,8 @@ class Data:
         # Bounds may take as much memory as the rows do, and no more.
         group = math.ceil(k / max(d * self.X.itemsize // 4 - 1, 1))
         costly = d >= _tuning.GROUP_BOUND_COLUMNS and k * d >= _tuning.GROUP_BOUND_WORK
-        if costly and group <= _tuning.LARGEST_GROUP:
+        suits = costly and group <= _tuning.LARGEST_GROUP
+        if suits and fits(self.need(k, *needs) + 4 * points.n * math.ceil(k / group)):
             return GroupBounds(points, k, origin, scale, group)
         return OneBound(points, k, origin, scale)
 

@@ -67,6 +67,7 @@ class LocalPartition:
 
     def outliers(self, centers: Floats, count: int) -> TopRows:
         self._follow(centers)
+        self.data.require(0, 32, 8)
         squares = squared_distances(self.data.points, centers, self.labels)
         return top_rows(self.data, self.data.expand(squares), self.labels, count)
 

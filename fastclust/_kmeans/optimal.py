@@ -15,6 +15,7 @@ from fastclust import _tuning
 from fastclust._checks import as_count, as_numbers, as_weights, check_finite
 from fastclust._ext.fold import fold
 from fastclust._ext.partition import Partitioner
+from fastclust._memory import require_memory
 from fastclust._metrics import as_dense
 
 # Values are scaled to the first size. Weights below the second share of the largest count as 0.
@@ -150,6 +151,8 @@ def kmeans_1d(x: ArrayLike, k: int, sample_weight: ArrayLike | None = None) -> K
     k = as_count(k, "k", 1, len(column))
     given = as_weights(sample_weight, len(column), zeros=True)
     first, groups, weights = fold(column)
+    what = f"k-means on {len(first):,} distinct values"
+    require_memory(4 * len(column) + 110 * len(first), what, "Round the values, or use KMeans.")
     distinct = column[first, 0].astype(np.float64, copy=False)
     if not np.isfinite(distinct).all():
         check_finite(column, "x")

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastclust._checks import allocate, as_count, not_finite
+from fastclust._checks import as_count, not_finite
 from fastclust._ext.plusplus import MOST_CANDIDATES, Seeder
 from fastclust._ext.runtime import report, with_team
 from fastclust._kmeans.data import Data, Floats, as_samples
+from fastclust._memory import allocate
 
 
 def _chances(data: Data) -> Floats:
+    data.require(0, 28, 0)  # with what NumPy needs to draw by them
     return (
         np.full(data.n, 1 / data.n) if data.weights is None else data.weights / data.weights.sum()
     )
@@ -56,6 +58,7 @@ def plusplus(
     data: Data, k: int, random: np.random.RandomState, trials: int | None = None
 ) -> tuple[Floats, NDArray[np.int64]]:
     """The centres and their rows."""
+    data.require(k // 8 + 1, 0, 26)
     trials = trials or 2 + int(math.log(k))
     return with_team(k * data.work(trials), _plusplus, data, k, random, trials)
 

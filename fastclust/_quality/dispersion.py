@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastclust import _tuning
-from fastclust._checks import is_sparse, not_finite, require_memory
+from fastclust._checks import is_sparse, not_finite
 from fastclust._distance import cdist
 from fastclust._ext.dispersion import sum_by_label
+from fastclust._memory import require_memory
 from fastclust._metrics import as_dense
 from fastclust._quality.inputs import Clustering, as_clustering, as_labels, as_samples
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 import fastclust as fc
 from fastclust._bits import PackedBits
-from fastclust._checks import as_count, require_memory
+from fastclust._checks import as_count
 from fastclust._ext.runtime import report
+from fastclust._memory import require_memory
 from fastclust._methods import METHODS, build_tree
 from fastclust._metrics import SKLEARN_ALIASES, as_dense
 from fastclust._quality.dispersion import spread

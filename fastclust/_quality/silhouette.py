@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastclust import _tuning
 from fastclust._bits import PackedBits, pack_bits
-from fastclust._checks import allocate, as_count, as_numbers, is_sparse
+from fastclust._checks import as_count, as_numbers, is_sparse
 from fastclust._distance import Metric
+from fastclust._memory import allocate
 from fastclust._metrics import SKLEARN_ALIASES, TRUTH_METRICS, Space, as_dense, kernel_name, spaces
 from fastclust._quality import sums
 from fastclust._quality.inputs import (

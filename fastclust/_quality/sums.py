@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust import _tuning
-from fastclust._checks import allocate
 from fastclust._distance import condensed
 from fastclust._ext import silhouette as kernel
 from fastclust._ext.engine import Operand
 from fastclust._ext.fold import fold
+from fastclust._memory import allocate, require_memory
 from fastclust._metrics import Space
 from fastclust._quality.inputs import Clustering
 
@@ -95,8 +95,11 @@ def _identical_rows(X: NDArray[Any]) -> Clustering:
 
 def from_rows(space: Space, clusterings: list[Clustering]) -> tuple[Values, Clustering]:
     """The silhouettes of the groups of rows that share their values and labels, and the groups."""
+    advice = "Give a sample_size."
+    require_memory(32 * len(space.array), "the silhouettes", advice)
     cells = reduce(Clustering.split_by, clusterings)
     groups = _identical_rows(space.array)
+    require_memory(groups.k * (120 + 24 * len(clusterings)), "the silhouettes", advice)
     if groups.k < len(groups.labels):
         groups = groups.split_by(cells)
     order = cells.labels[groups.first].argsort(kind="stable")

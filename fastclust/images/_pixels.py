@@ -8,6 +8,7 @@ from PIL import Image
 
 from fastclust._checks import as_numbers
 from fastclust._ext.fold import fold
+from fastclust._memory import require_memory
 
 LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601, as in Pillow
 _MODES = {"grey": "grey", "gray": "grey", "l": "grey", "rgb": "rgb"}
@@ -50,8 +51,10 @@ def to_bytes(pixels: NDArray[Any], white: float | None = None) -> NDArray[np.uin
     """The same picture on the scale 0 to 255."""
     if pixels.dtype == np.uint8:
         return pixels
-    scaled = np.nan_to_num(pixels * (255 / (white or white_level(pixels))), copy=False, nan=255)
-    return np.rint(scaled.clip(0, 255)).astype(np.uint8)
+    require_memory(9 * pixels.size, "the image on the scale 0 to 255", "Shrink it.")
+    scaled = pixels * (255 / (white or white_level(pixels)))
+    np.fmin(scaled, 255, out=scaled)  # NaN becomes white
+    return np.rint(scaled.clip(0, out=scaled), out=scaled).astype(np.uint8)
 
 
 def _like(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

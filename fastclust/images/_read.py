@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fastclust._checks import as_count
+from fastclust._memory import require_memory
 from fastclust._sources import naming
 from fastclust.images._matrix import read_matrix
 from fastclust.images._pixels import as_image, as_mode, check_area, convert
@@ -101,6 +102,7 @@ def _read_array(path: str) -> NDArray[Any]:
         raise ValueError(f"the array's header is damaged ({error})") from error
     if mapped.ndim >= 2:
         check_area(*mapped.shape[:2])
+    require_memory(mapped.nbytes, "its pixels", "Shrink it.")
     return np.array(as_image(mapped, "the array"))
 
 
@@ -118,6 +120,10 @@ def _read_picture(file: BinaryIO, frame: int | None, at_least: int | None) -> ND
             check_area(image.height, image.width)
         if at_least:
             image.draft(None, (at_least, at_least))
+        # Pillow holds the pixels, their bytes in pieces, and those joined.
+        depth = 4 if image.mode != "L" else 1
+        copies = 5 if image.has_transparency_data else 3
+        require_memory(copies * depth * image.height * image.width, "its pixels", "Shrink it.")
         ImageOps.exif_transpose(image, in_place=True)
         return visible_pixels(image)
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import fastclust as fc
 from fastclust._checks import as_count
+from fastclust._memory import require_memory
 from fastclust._methods import METHODS, R_METHODS, build_tree
 from fastclust.images._palette import palette
 from fastclust.images._pixels import LUMA, as_image, convert, count_distinct, white_level
@@ -259,6 +260,9 @@ def segment(
     method = choose_method(method, metric, contiguous)
     image = _open(image, "image")
     inside = _as_mask(mask, image)
+    count = image.shape[0] * image.shape[1] if inside is None else int(np.count_nonzero(inside))
+    per_pixel = 480 if contiguous else 20 if method == "kmeans" else 80
+    require_memory(per_pixel * count, f"segmenting {count:,} pixels", "Shrink or mask the image.")
     order: Literal["C", "F"] = "F" if method in R_METHODS else "C"
     rows = _rows(image, inside, order)
     k = as_count(k, "k", 1, len(rows))

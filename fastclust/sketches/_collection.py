@@ -9,9 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastclust._checks import as_numbers
+from fastclust._memory import require_memory
 
 GRID = 256  # Quick, Draw!'s coordinates run from 0 to 255
 _LARGEST_COORDINATE = 1e100  # sums of squares must not overflow
+
+
+def require_room(n_bytes: float, filled: float = 0) -> None:
+    require_memory(n_bytes, "the drawings", "Take fewer of them, as with limit=.", filled)
 
 
 def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
@@ -125,6 +130,7 @@ class Sketches:
         parts = list(collections)
         if not parts:
             raise ValueError("collections is empty.")
+        require_room(sum(part.xy.nbytes + len(part.xy) + 40 * len(part) for part in parts))
         xy, lengths, starts, words, ids = (
             np.concatenate([getattr(part, field) for part in parts])
             for field in ("xy", "lengths", "starts", "words", "ids")
@@ -153,6 +159,7 @@ class Sketches:
         if first.ndim != 1:
             raise IndexError("Sketches takes an integer, a slice, a mask or a list of positions.")
         offsets = offsets_of(last - first)
+        require_room(offsets[-1] * (16 + 2 * self.xy.itemsize))
         points = np.repeat(first - offsets[:-1], last - first) + np.arange(offsets[-1])
         xy = self.xy.take(points, axis=0)
         return Sketches(xy, offsets, self.starts[points], self.words[key], self.ids[key])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust.sketches._collection import GRID, Sketches, check_sketches
+from fastclust.sketches._collection import GRID, Sketches, check_sketches, require_room
 
 Values = NDArray[Any]
 
@@ -40,6 +40,7 @@ class _Block:
 def _by_blocks(sketches: Sketches, work: Callable[[_Block], Values]) -> Values:
     check_sketches(sketches)
     offsets = sketches.offsets
+    require_room(10 * offsets[-1] + 96 * len(sketches))
     cuts = np.unique(np.searchsorted(offsets, np.arange(_BLOCK_POINTS, offsets[-1], _BLOCK_POINTS)))
     ends = zip([0, *cuts], [*cuts, len(sketches)], strict=True)
     return np.concatenate([work(_Block(sketches.xy, offsets[a : b + 1])) for a, b in ends])

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastclust._bits import PackedBits
-from fastclust._checks import allocate, as_count, as_numbers
+from fastclust._checks import as_count, as_numbers
 from fastclust._ext import strokes
+from fastclust._memory import allocate
 from fastclust._methods import build_tree
-from fastclust.sketches._collection import GRID, Sketches, check_sketches
+from fastclust.sketches._collection import GRID, Sketches, check_sketches, require_room
 
 MAX_SIZE = 4096
 _FLOOR = 1e-12  # keeps the logarithm of an empty cell finite
@@ -29,6 +30,7 @@ def _pixels(sketches: Sketches, size: int) -> NDArray[np.uint16]:
             f"sketches must lie within 0..{GRID - 1}, but drawing {drawing} has the point "
             f"{xy[row].tolist()}. Fit them to the grid with fastclust.sketches.normalize."
         )
+    require_room(len(xy) * (16 + 2 * xy.itemsize * (xy.dtype.kind == "f")))
     if xy.dtype.kind == "f":
         xy = np.rint(xy)
     return (xy.astype(np.uint32, order="C") * size // GRID).astype(np.uint16)

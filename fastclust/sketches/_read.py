@@ -7,6 +7,7 @@ from dataclasses import replace
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fastclust._checks import as_count
 from fastclust._ext.runtime import report
 from fastclust._ext.vertices import Vertices
 from fastclust._sources import Source, find_files, naming
-from fastclust.sketches._collection import GRID, Sketches, as_offsets
+from fastclust.sketches._collection import GRID, Sketches, as_offsets, require_room
 from fastclust.sketches._formats import Record, csv_records, ndjson_records, parse
 from fastclust.sketches._geometry import normalize
 
@@ -26,7 +27,8 @@ _TEXT_FORMATS = {
     ".tsv": csv_records,
 }
 _KINDS = (".ndjson", ".jsonl", ".npz"), (".csv", ".tsv", ".json")
-_BATCH = 4096  # drawings held as float64 before they are narrowed
+# The most that is held as float64 before it is narrowed.
+_BATCH_DRAWINGS, _BATCH_POINTS = 4096, 1 << 18
 
 
 def _on_grid(sketches: Sketches, raw: Any = False) -> Sketches:
@@ -62,7 +64,7 @@ def _add(vertices: Vertices, drawing: Any, line: int) -> int:
 
 
 def _collect(records: Iterable[Record], count: int, word: str, empty: list[int]) -> Sketches:
-    """The next `count` drawings that have points. The lines of the others are added to `empty`."""
+    """Up to `count` more drawings that have points. The lines of the others join `empty`."""
     # Each record is dropped at once: millions of live lists would keep the collector busy.
     vertices, ends, raw, words, ids = Vertices(), [0], [], [], []
     for line, fields in records:
@@ -73,7 +75,7 @@ def _collect(records: Iterable[Record], count: int, word: str, empty: list[int])
         raw.append(vertices.timed)
         words.append(_text(fields.get("word"), word))
         ids.append(_text(fields.get("key_id"), line))
-        if len(ids) == count:
+        if len(ids) == count or ends[-1] >= _BATCH_POINTS:
             break
     xy, starts = vertices.arrays()
     sketches = Sketches.from_points(xy, ends, words=words, ids=ids)
@@ -94,10 +96,13 @@ def _read_text(
     with path.open("rb") as data, TextIOWrapper(data, "utf-8-sig") as file:
         records = _TEXT_FORMATS[path.suffix.lower()](file)
         wanted = filter(_recognized, records) if only_recognized else records
-        while limit and (batch := _collect(wanted, min(limit, _BATCH), path.stem, empty)):
+        held = 0
+        while limit and (batch := _collect(wanted, min(limit, _BATCH_DRAWINGS), path.stem, empty)):
             yield batch
             limit -= len(batch)
-            if len(batch) == _BATCH and file.seekable():
+            held += batch.xy.nbytes + 100 * len(batch)
+            require_room(2 * held, held)  # the batches are joined in the end
+            if held > _BATCH_POINTS and file.seekable():
                 report("reading sketches", data.tell(), path.stat().st_size)
 
 
@@ -111,12 +116,14 @@ def _read_points(
             with np.lib.npyio.NpzFile(file) as arrays:
                 if not {"xy", "offsets"} <= set(arrays):
                     raise ValueError(f"it must hold xy and offsets, but it holds {list(arrays)}.")
+                require_room(sum(member.file_size for member in ZipFile(file).infolist()))
                 xy, offsets, strokes = arrays["xy"], arrays["offsets"], arrays.get("stroke_offsets")
-        except ValueError:
+        except (ValueError, MemoryError):
             raise
         except Exception as error:  # Damaged archives and array headers raise many types.
             raise ValueError(f"it is not a readable .npz file ({error}).") from None
     offsets = as_offsets(offsets, "offsets", xy.size // 2)
+    require_room(xy.size * (8 + xy.itemsize) + 160 * len(offsets))
     filled = np.diff(offsets) > 0
     empty += np.flatnonzero(~filled).tolist()
     offsets, ids = offsets[np.append(True, filled)], np.flatnonzero(filled).tolist()

@@ -8,7 +8,7 @@ from fastclust._ext.runtime cimport Arena, ceil_div, checkpoint, parallel_for, t
 
 import numpy as np
 
-from fastclust._checks import allocate
+from fastclust._memory import allocate, require_memory
 
 cdef uint64_t ODD = 0x9E3779B97F4A7C15u
 
@@ -95,6 +95,9 @@ cdef class Folder:
     cdef int resize(self, int bits) except -1:
         cdef Arena memory = Arena()
         cdef Py_ssize_t old, at, size = <Py_ssize_t>1 << bits
+        # The table, the rows that it has room for, and the copies of them that are returned.
+        if bits > 16:
+            require_memory(28 * size, "the distinct rows", "Pass fewer rows.")
         cdef Slot* slots = <Slot*>memory.take(size, sizeof(Slot))
         cdef Py_ssize_t run = min(<Py_ssize_t>POLL_SLOTS, size)
         for at in range(size // run):

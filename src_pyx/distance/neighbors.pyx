@@ -12,7 +12,7 @@ from fastclust._ext.tuning cimport FEW_QUERIES
 
 import numpy as np
 
-from fastclust._checks import allocate
+from fastclust._memory import allocate
 
 
 cdef struct Search:
@@ -156,7 +156,8 @@ def within(Operand x not None, Operand y, double radius, Py_ssize_t most):
     cdef Arena arena = Arena()
     cdef int thread, threads = threads_for_pairs(x, y)
     cdef Found* found = <Found*>arena.zeros(threads, sizeof(Found))
-    cdef Range job = Range(found, radius, most // threads + 1024, y is None)
+    # A list takes a quarter of what the caller needs for each pair, so shares may be uneven.
+    cdef Range job = Range(found, radius, 4 * most // max(threads, 4), y is None)
     cdef Py_ssize_t at, total = 0, kept = 0
     cdef int64_t[:, ::1] where
     cdef double[::1] distances
@@ -165,7 +166,7 @@ def within(Operand x not None, Operand y, double radius, Py_ssize_t most):
         for thread in range(threads):
             total += found[thread].count
             kept += min(found[thread].count, found[thread].room)
-        if kept < total:
+        if kept < total or total > most:
             raise MemoryError(
                 f"Not enough memory for the {total:,} pairs within this radius. "
                 "Use a smaller one, or fastclust.nearest."

@@ -25,7 +25,7 @@ cdef class ClusterMatrix:
     cdef Py_ssize_t n_leaves, n_merged, n_merges
     cdef Py_ssize_t lowest  # no slot below this is live
     cdef double** spare_rows
-    cdef Py_ssize_t n_spare
+    cdef Py_ssize_t n_spare, n_rows
 
     cdef int add_rows(self) except -1
     cdef double* new_row(self) except NULL nogil

@@ -13,10 +13,11 @@ from fastclust._ext.dispatch cimport simd
 from fastclust._ext.engine cimport row_offset
 from fastclust._ext.kernels cimport prefetch
 from fastclust._ext.runtime cimport ceil_div, parallel_for, round_up, threads_for
-from fastclust._ext.tuning cimport CHAIN_ROWS, PREFETCH_AHEAD, READ_STEP
+from fastclust._ext.tuning cimport CHAIN_ROWS, PREFETCH_AHEAD, READ_STEP, UPDATE_STEP
+
+from fastclust._memory import require_memory
 
 cdef enum:
-    UPDATE_STEP = 2048
     HUGE_PAGE = 2 << 20
 
 RULES = {
@@ -159,6 +160,9 @@ cdef class ClusterMatrix:
         # An odd number of cache lines per row keeps a column out of a single cache set.
         cdef Py_ssize_t i, stride = round_up(self.n, 16) + 8
         self.n_spare = min(self.n // 8 + CHAIN_ROWS // 4, 1 + (4200 << 10) // stride)
+        require_memory(8 * stride * (self.n_rows + self.n_spare), "the rows of merged clusters",
+                       "Pass fewer rows.", 8 * stride * self.n_rows)
+        self.n_rows += self.n_spare
         cdef double* block = <double*>self.arena.take(self.n_spare * stride, 8)
         # Otherwise one thread would clear each page while the others wait.
         parallel_for(touch_pages, block, 8 * self.n_spare * stride // HUGE_PAGE,

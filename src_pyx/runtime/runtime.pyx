@@ -18,7 +18,7 @@ from fastclust._ext.tuning cimport (
 
 from contextvars import ContextVar
 
-from fastclust._checks import allocate
+from fastclust._memory import allocate
 from fastclust._system import cpu_quota, is_forked
 
 

@@ -27,6 +27,7 @@ cdef enum:
     CHAIN_ROWS = 64  # leaves at the tip of a chain that keep their row of distances
     PREFETCH_AHEAD = 24  # reads in flight down a column of a condensed matrix
     READ_STEP = 768  # such reads per task
+    UPDATE_STEP = 2048  # distances that one task of a merge updates
     SEARCHES_PER_MERGE = 4  # caps the searches wasted on clusters that all chase one neighbour
 
     # K-means.

@@ -7,8 +7,8 @@ from PIL import Image
 from sklearn.metrics import silhouette_score
 
 import fastclust as fc
-from fastclust import _checks, _distance
-from fastclust._hierarchy import linkage
+from fastclust import _distance, _memory
+from fastclust._hierarchy import routes
 from fastclust._methods import METHODS
 from fastclust.cli import _scores
 from tests.cli.running import column, failure, files, run, table, write_bars
@@ -129,8 +129,8 @@ def test_results_are_input_on_request():
 def test_the_advice_for_a_matrix_too_large_can_be_followed(options, monkeypatch):
     write_bars("bars")
     with monkeypatch.context() as patch:
-        patch.setattr(linkage, "_BYTES_PER_PAIR", 1e18)
-        patch.setattr(_distance, "allocate", lambda _, *rest: _checks.allocate(1 << 60, *rest))
+        patch.setattr(routes, "_BYTES_PER_PAIR", 1e18)
+        patch.setattr(_distance, "allocate", lambda _, *rest: _memory.allocate(1 << 60, *rest))
         line = failure(f"images bars -k 2 {options}")
         assert "Not enough memory" in line
         assert "=" not in line

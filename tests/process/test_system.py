@@ -2,14 +2,18 @@
 
 import math
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fastclust as fc
+from benchmarks.kernels import rows
 from fastclust import _system
+from tests.distance.inputs import peak_bytes
 from tests.process.children import printed
+from tests.process.hungry import HUNGRY
 
 V1 = "4:memory:/pod/box\n1:cpu,cpuacct:/pod/box\n0::/\n"
 V2 = "0::/pod/box\n"
@@ -83,23 +87,22 @@ def test_system_without_these_files(system):
     assert not _system.is_forked()
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        fc.pdist,
-        lambda X: fc.cdist(X, X),
-        lambda X: fc.nearest(X, k=4000),
-        lambda X: fc.within(X, radius=9),
-        lambda X: fc.linkage(X, "average"),
-        lambda X: fc.hclust(X, "complete"),
-        lambda X: fc.cophenet(fc.linkage(X)),
-        lambda X: fc.cut_tree(fc.linkage(X)),
-    ],
-)
-def test_what_exceeds_the_container_is_refused(system, call):
+@pytest.mark.parametrize("name", [name for name in HUNGRY if name != "k-means, wide"])
+def test_what_exceeds_the_container_is_refused(system, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    call = HUNGRY[name]()
     system(V2, {"pod/box/memory.max": "50000000\n"})
-    with pytest.raises(MemoryError, match=r"\d"):
-        call(np.random.default_rng(0).random((5000, 2)))
+    with pytest.raises(MemoryError, match=r"Not enough memory for .*\d"):
+        call()
+
+
+def test_kmeans_keeps_fewer_bounds_where_they_do_not_fit(system):
+    X = rows(40_000, 300)
+    fit = partial(fc.KMeans(256, init=X[:256], max_iter=3).fit_predict, X)
+    expected, found = fit(), []
+    system(V2, {"pod/box/memory.max": "50000000\n"})
+    assert peak_bytes(lambda: found.append(fit())) < 20e6
+    np.testing.assert_equal(found[0], expected)
 
 
 def test_unbuilt_checkout_says_how_to_build(tmp_path):

@@ -1,0 +1,57 @@
+"""Refusing work that cannot fit in memory.
+
+Linux promises memory that it does not have, and kills the process that fills it. So each algorithm
+states what it will need before it starts. `make test-limits` holds these figures to the truth.
+"""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastclust._system import free_memory
+
+# Looking up the free memory costs as much as filling about a megabyte. Needs below this are not
+# checked, so every check leaves this much room for them.
+UNCHECKED_BYTES = 32 << 20
+
+
+def _size(n_bytes: float) -> str:
+    power = min(int(math.log10(max(n_bytes, 1))) // 3, 5)
+    return f"{n_bytes / 1000**power:,.1f} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+
+
+def _too_large(n_bytes: float, what: str, advice: str) -> MemoryError:
+    return MemoryError(f"Not enough memory for {what}: it needs {_size(n_bytes)}. {advice}".strip())
+
+
+def room() -> float:
+    """The most bytes that a call may ask for."""
+    return min(free_memory(), sys.maxsize) - UNCHECKED_BYTES
+
+
+def fits(n_bytes: float, filled: float = 0) -> bool:
+    """Whether there is room for this much, of which `filled` is in use already."""
+    return n_bytes <= UNCHECKED_BYTES or n_bytes - filled <= room()
+
+
+def require_memory(n_bytes: float, what: str, advice: str = "", filled: float = 0) -> None:
+    if not fits(n_bytes, filled):
+        raise _too_large(n_bytes, what, advice)
+
+
+def allocate(
+    shape: int | tuple[int, ...], dtype: DTypeLike, what: str, advice: str = ""
+) -> NDArray[Any]:
+    """``np.empty``, with a MemoryError that names the array, its size and what would fit."""
+    try:
+        # Cheap, because the pages are only promised until they are touched.
+        array = np.empty(shape, dtype)
+    except (MemoryError, ValueError):
+        count = math.prod(map(int, shape)) if isinstance(shape, tuple) else int(shape)
+        raise _too_large(count * np.dtype(dtype).itemsize, what, advice) from None
+    if array.nbytes > UNCHECKED_BYTES:
+        require_memory(array.nbytes, what, advice)
+    return array
