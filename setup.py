@@ -1,7 +1,7 @@
 """Builds every src_pyx/<folder>/<name>.pyx as fastclust._ext.<name>, and the tiles once per tier.
 
 FASTCLUST_OPENMP=0 builds without OpenMP. FASTCLUST_BOUNDSCHECK=1 keeps Cython's index checks.
-FASTCLUST_STABLE_ABI=0 builds for the running Python alone.
+FASTCLUST_STABLE_ABI=1 makes one build for Python 3.11 and later, which is slower on tiny inputs.
 """
 
 import os
@@ -23,10 +23,7 @@ STAGE = Path("build", "cython-checked" if CHECKED else "cython")
 PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 SHARED = "fastclust._ext.cyutility"
-# Free-threaded Python has no stable ABI.
-STABLE = os.environ.get("FASTCLUST_STABLE_ABI") != "0" and not sysconfig.get_config_var(
-    "Py_GIL_DISABLED"
-)
+STABLE = os.environ.get("FASTCLUST_STABLE_ABI") == "1"
 ABI = {"define_macros": [("Py_LIMITED_API", "0x030B0000")] * STABLE, "py_limited_api": STABLE}
 
 AVX2 = ["-mavx2", "-mfma", "-mpopcnt"]

@@ -17,7 +17,7 @@ cp -R $(SUITE) build/$(1)
 endef
 
 .PHONY: sanitize sanitize-quick test-clang test-no-openmp test-no-avx test-avx2 test-aarch64 \
-	bench-full-abi wheel test-wheel test-oldest test-git
+	bench-stable-abi test-limits wheel test-wheel test-oldest test-git
 
 SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 # Python is not instrumented, so the runtime must load first, and before any C++ exception.
@@ -44,6 +44,8 @@ test-no-avx: CPU := Nehalem
 test-avx2: CPU := Haswell-noTSX,check=off
 # Under QEMU 7.2, NumPy's own AVX2 argsort gives wrong orders or crashes.
 test-avx2: export NPY_DISABLE_CPU_FEATURES := X86_V3 AVX2
+# OpenBLAS would obey a setting that names a CPU other than the emulated one.
+test-no-avx test-avx2 test-aarch64: export QEMU_UNSET_ENV := OPENBLAS_CORETYPE
 test-no-avx test-avx2: build $(call installed,test)
 	qemu-x86_64 -cpu $(CPU) $$(command -v $(PY)) -m fastclust info
 	qemu-x86_64 -cpu $(CPU) $$(command -v $(PY)) $(PYTEST) $(KERNELS)
@@ -54,30 +56,39 @@ ARM_PYTHON := qemu-aarch64 -cpu cortex-a72 -L $(ARM_ROOT) $(ARM_ROOT)/usr/bin/py
 $(ARM_ROOT)/ready: | $(call installed,test)
 	.ci/aarch64-root $(ARM_ROOT) $(PY)
 
-# Under the stable ABI, the headers of any 64-bit Linux Python will do.
+# Debian's pyconfig.h looks for the target's own under usr/include. Any Python imports a plain .so.
+ARM_BUILD = _PYTHON_HOST_PLATFORM=linux-aarch64 CC=aarch64-linux-gnu-gcc SETUPTOOLS_EXT_SUFFIX=.so \
+	CPPFLAGS="-I$$(echo $(ARM_ROOT)/usr/include/python3.*) -idirafter $(ARM_ROOT)/usr/include"
+
 test-aarch64: $(ARM_ROOT)/ready $(call installed,test)
-	$(call variant,aarch64,_PYTHON_HOST_PLATFORM=linux-aarch64 CC=aarch64-linux-gnu-gcc)
+	$(call variant,aarch64,$(ARM_BUILD))
 	cd build/aarch64 && $(ARM_PYTHON) -m fastclust info && $(ARM_PYTHON) $(PYTEST) $(KERNELS)
 
-bench-full-abi: $(call installed,bench)
-	$(call variant,full-abi,FASTCLUST_STABLE_ABI=0)
-	cd build/full-abi && $(PY) -m benchmarks $(ARGS)
+test-limits: build $(call installed,test)
+	FASTCLUST_CGROUPS=1 $(PY) $(PYTEST) tests/process/test_limits.py
 
-PYTHONS ?= python3.11 python3.12 python3.13
-WHEEL = $(abspath wheelhouse)/*.whl
+bench-stable-abi: $(call installed,bench)
+	$(call variant,stable-abi,FASTCLUST_STABLE_ABI=1)
+	cd build/stable-abi && $(PY) -m benchmarks $(ARGS)
 
-# `build` makes the sdist, and then the wheel from it.
+# `make wheel` builds for one Python, and `make test-wheel` for these.
+test-wheel: PYTHONS ?= python3.11 python3.12 python3.13
+WHEEL_PYTHONS = $(or $(PYTHONS),$(PY))
+
+# With its cache, pip would reuse the wheel of an earlier sdist of the same name.
 wheel: $(call installed,wheel)
 	rm -rf dist wheelhouse
-	$(PY) -m build
+	$(PY) -m build --sdist
+	for python in $(WHEEL_PYTHONS); do \
+		$$python -m pip wheel -q --no-cache-dir --no-deps -w dist dist/*.tar.gz || exit; done
 	PATH="$(BIN):$$PATH" $(PY) -m auditwheel repair -w wheelhouse dist/*.whl
-	$(PY) -m abi3audit --strict wheelhouse/*.whl
 
 test-wheel: wheel
-	for python in $(PYTHONS); do .ci/check-install $$python $(WHEEL) $(ARGS) || exit; done
+	for python in $(WHEEL_PYTHONS); do \
+		.ci/check-install $$python $(CURDIR)/wheelhouse $(ARGS) || exit; done
 
 test-oldest: wheel
-	OLDEST=1 .ci/check-install $(firstword $(PYTHONS)) $(WHEEL) $(ARGS)
+	OLDEST=1 .ci/check-install $(firstword $(WHEEL_PYTHONS)) $(CURDIR)/wheelhouse $(ARGS)
 
 # Older pips take a URL with extras only if it names a host.
 test-git:
