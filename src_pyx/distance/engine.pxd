@@ -13,6 +13,9 @@ cdef struct Tile:
 
 ctypedef void (*Consumer)(void* context, const Tile* tile, int thread) noexcept nogil
 
+# The distance from X[row] to Y[column] belongs at this address plus `column`.
+ctypedef double* (*Locator)(void* context, Py_ssize_t row) noexcept nogil
+
 cdef struct Side:
     Rows rows
     const int64_t* index  # which rows, or NULL for all
@@ -38,9 +41,9 @@ cdef int threads_for_pairs(Operand x, Operand y) except -1
 # With y None, covers the pairs row < column of x; `first_column` says where they start.
 # With `exclusive`, no two threads hold the same row at once (with y None: nor as a column), and
 # each row meets its tiles in an order that the number of threads does not change.
-# `anticipate` hears of each panel's part of a tile before it is computed, and may only prefetch.
+# With `locate`, distances may go straight to their places, and the consumer gets only the rest.
 cdef int for_each_tile(Operand x, Operand y, Consumer consume, void* context, int threads,
-                       bint exclusive, const char* label, Consumer anticipate=*) except -1
+                       bint exclusive, const char* label, Locator locate=*) except -1
 
 
 cdef inline Py_ssize_t first_column(const Tile* tile, Py_ssize_t r, bint triangle) noexcept nogil:

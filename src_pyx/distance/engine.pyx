@@ -10,7 +10,9 @@ from libc.stdint cimport uint32_t
 
 from fastclust._ext cimport kernels as K
 from fastclust._ext.dispatch cimport simd
-from fastclust._ext.kernels cimport PAD, PANEL, Batch, Strip, prefetch_rows, rows_of, select_rows
+from fastclust._ext.kernels cimport (
+    PAD, PANEL, Batch, Strip, prefetch, prefetch_rows, rows_of, select_rows,
+)
 from fastclust._ext.runtime cimport (
     ceil_div, checkpoint, in_team, parallel_for, round_up, threads_for,
 )
@@ -149,7 +151,8 @@ cdef struct Plan:
     const char* label
     char* scratch
     Py_ssize_t panel_bytes, values_bytes, stage_bytes, scratch_bytes
-    Consumer consume, anticipate
+    Consumer consume
+    Locator locate
     void* context
 
 
@@ -192,17 +195,32 @@ cdef void load_rows(const Plan* plan, Batch* batch, Py_ssize_t feature, Py_ssize
 cdef void deliver(const Plan* plan, Tile tile, double* spare, int thread) noexcept nogil:
     cdef Py_ssize_t r, c
     cdef bint has_terms = plan.rows.row_terms != NULL
-    if plan.finish != K.AS_IS:
-        for r in range(tile.n_rows):
-            simd.finish(plan.finish, <double*>tile.values + r * tile.stride, tile.n_columns,
+    cdef const double* values
+    for r in range(tile.n_rows if plan.locate != NULL or plan.finish != K.AS_IS else 0):
+        c = 0 if plan.locate == NULL else first_column(&tile, r, plan.triangle)
+        values = tile.values + r * tile.stride + c
+        if c < tile.n_columns:
+            simd.finish(plan.finish, values, tile.n_columns - c,
                         plan.rows.row_terms[tile.row + r] if has_terms else 0,
-                        plan.columns.column_terms + tile.column if has_terms else NULL, plan.width)
+                        plan.columns.column_terms + tile.column + c if has_terms else NULL,
+                        plan.width, <double*>values if plan.locate == NULL
+                        else plan.locate(plan.context, tile.row + r) + tile.column + c)
+    if plan.locate != NULL:
+        return
     if plan.swapped:
         for r in range(tile.n_rows):
             for c in range(tile.n_columns):
                 spare[c * tile.n_rows + r] = tile.values[r * tile.stride + c]
         tile = Tile(spare, tile.n_rows, tile.column, tile.row, tile.n_columns, tile.n_rows)
     plan.consume(plan.context, &tile, thread)
+
+
+cdef inline void fetch_output(double** places, Py_ssize_t count, Py_ssize_t column) noexcept nogil:
+    """Let the output's cache misses overlap the arithmetic."""
+    cdef Py_ssize_t r, line
+    for r in range(count):
+        for line in range(PANEL // 8):
+            prefetch(places[r] + column + 8 * line)
 
 
 cdef void run_tiles(const Plan* plan, Py_ssize_t first_row, Py_ssize_t end_row, Py_ssize_t column,
@@ -213,7 +231,8 @@ cdef void run_tiles(const Plan* plan, Py_ssize_t first_row, Py_ssize_t end_row, 
     cdef char* stage = scratch + 2 * plan.values_bytes
     cdef char* panels = stage + plan.stage_bytes
     cdef Py_ssize_t row = first_row, stride = plan.tile_columns, end, feature, depth, r, p
-    cdef Tile coming
+    cdef double* places[TILE_ROWS]
+    cdef bint fetching = plan.locate != NULL and plan.slice == plan.depth
     cdef Strip at
     cdef Batch batch
     while row < end_row:
@@ -227,11 +246,12 @@ cdef void run_tiles(const Plan* plan, Py_ssize_t first_row, Py_ssize_t end_row, 
             while r < end:
                 select(&batch, plan.rows, r, min(end, r + TILE_ROWS))
                 load_rows(plan, &batch, feature, depth, stage)
+                for p in range(batch.count if fetching else 0):
+                    places[p] = plan.locate(plan.context, r + p)
                 for p in range(ceil_div(end_column - column, PANEL)):
                     if not plan.triangle or column + (p + 1) * PANEL > r:
-                        if plan.anticipate != NULL and plan.slice == plan.depth:
-                            coming = Tile(NULL, 0, r, column + p * PANEL, batch.count, PANEL)
-                            plan.anticipate(plan.context, &coming, thread)
+                        if fetching:
+                            fetch_output(places, batch.count, column + p * PANEL)
                         at = Strip(&batch.start[0], batch.count, panels + p * plan.panel_bytes,
                                    depth, max(r - column - p * PANEL, 0) if plan.triangle else 0,
                                    min(end_column - column - p * PANEL, <Py_ssize_t>PANEL),
@@ -328,7 +348,7 @@ cdef int run_waves(void* context) except -1 nogil:
 
 
 cdef int for_each_tile(Operand x, Operand y, Consumer consume, void* context, int threads,
-                       bint exclusive, const char* label, Consumer anticipate=NULL) except -1:
+                       bint exclusive, const char* label, Locator locate=NULL) except -1:
     cdef Plan plan
     cdef Arena arena = Arena()
     plan.triangle = y is None
@@ -341,7 +361,7 @@ cdef int for_each_tile(Operand x, Operand y, Consumer consume, void* context, in
         &x.side if plan.swapped else &y.side)
     plan.op, plan.finish, plan.width, plan.exclusive = x.op, x.finish, x.width, exclusive
     plan.consume, plan.context = consume, context
-    plan.anticipate = NULL if plan.swapped else anticipate
+    plan.locate = NULL if plan.swapped else locate
     choose_sizes(&plan, pair_work(x))
     plan.scratch = <char*>arena.take(threads, plan.scratch_bytes)
     with nogil:

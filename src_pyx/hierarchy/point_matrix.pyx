@@ -41,5 +41,5 @@ cdef class PointMatrix(ClusterMatrix):
         for p in range(ceil_div(self.n, PANEL)):
             simd.multiply(self.points.op, &point, 1, self.panels + p * self.d * PANEL, self.d,
                           self.distances + p * PANEL, PANEL, False)
-        simd.finish(self.points.finish, self.distances, self.n, 0, NULL, self.d)
+        simd.finish(self.points.finish, self.distances, self.n, 0, NULL, self.d, self.distances)
         return self.distances

@@ -126,7 +126,7 @@ cdef class Seeder:
         for t in range(PANEL):
             terms[t] = self.bytes.side.column_terms[rows[min(t, count - 1)]]
         for t in range(self.candidates.k):
-            simd.finish(GAP, out + t * PANEL, PANEL, self.byte_norms[t], terms, 0)
+            simd.finish(GAP, out + t * PANEL, PANEL, self.byte_norms[t], terms, 0, out + t * PANEL)
 
     def start(self, center):
         """Take the first centre, of shape (1, d). Returns the potential."""

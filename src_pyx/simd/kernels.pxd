@@ -101,8 +101,8 @@ cdef struct Kernels:
                      Py_ssize_t depth, void* out, Py_ssize_t stride, bint resume) noexcept nogil
     void (*multiply_lanes)(Op, Strip*) noexcept nogil
     int (*next_strip)(Op, const Strip*) noexcept nogil
-    void (*finish)(Finish, double* values, Py_ssize_t count, double row_term,
-                   const double* column_terms, double width) noexcept nogil
+    void (*finish)(Finish, const double* values, Py_ssize_t count, double row_term,
+                   const double* column_terms, double width, double* out) noexcept nogil
 
     # scan.pxi
     Py_ssize_t (*find_not_above)(const double* values, Py_ssize_t count,

@@ -5,7 +5,7 @@ cdef enum:
     BYTE_RUN = 16384  # words whose byte products fit 31 bits
 
 
-cdef inline vec step(Op op, vec total, vec row, vec column) noexcept nogil:
+cdef inline vec step(Op op, vec total, vec row, vec column, bint odd) noexcept nogil:
     cdef vec gap
     if op == COMMON_BITS:
         return count_common(total, column, row)
@@ -17,7 +17,8 @@ cdef inline vec step(Op op, vec total, vec row, vec column) noexcept nogil:
         return f64_add(total, f64_mul(row, column))
     if op == MISMATCHES:
         return f64_add(total, f64_differ(row, column))
-    gap = f64_sub(row, column)
+    # A difference takes two additions, so the multipliers do some of them.
+    gap = f64_sub_by_mul(row, column) if odd or op == ABSOLUTES else f64_sub(row, column)
     return f64_add(total, f64_mul(gap, gap) if op == SQUARES else f64_abs(gap))
 
 
@@ -62,7 +63,7 @@ cdef inline void register_tile(Op op, int height, int width, const char** rows,
             else:
                 row = v_splat_f64((<const double*>rows[r])[j])
             for v in range(width):
-                totals[r][v] = step(op, totals[r][v], row, columns[v])
+                totals[r][v] = step(op, totals[r][v], row, columns[v], v & 1)
     for r in range(height):
         for v in range(width):
             if op == COMMON_BITS:
@@ -183,41 +184,44 @@ cdef inline double distance(Finish how, double total, double a, double b,
     return 2 * cross / max(total * (width - differing - total) + cross, 1.0)
 
 
-cdef inline void finish_by(Finish how, double* values, Py_ssize_t count, double row_term,
-                           const double* terms, double width) noexcept nogil:
+cdef inline void finish_by(Finish how, const double* values, Py_ssize_t count, double row_term,
+                           const double* terms, double width, double* out) noexcept nogil:
     cdef Py_ssize_t c
     for c in range(count):
-        values[c] = distance(how, values[c], row_term,
-                             0 if how == ROOT or how == MEAN else terms[c], width)
+        out[c] = distance(how, values[c], row_term,
+                          0 if how == ROOT or how == MEAN else terms[c], width)
 
 
-cdef void finish(Finish how, double* values, Py_ssize_t count, double row_term,
-                 const double* terms, double width) noexcept nogil:
-    """Turn one row of a tile into distances, in place."""
-    if how == ROOT:
-        finish_by(ROOT, values, count, row_term, terms, width)
+cdef void finish(Finish how, const double* values, Py_ssize_t count, double row_term,
+                 const double* terms, double width, double* out) noexcept nogil:
+    """Turn one row of a tile into distances. `out` may be the row itself."""
+    if how == AS_IS:
+        if out != values:
+            memcpy(out, values, 8 * count)
+    elif how == ROOT:
+        finish_by(ROOT, values, count, row_term, terms, width, out)
     elif how == MEAN:
-        finish_by(MEAN, values, count, row_term, terms, width)
+        finish_by(MEAN, values, count, row_term, terms, width, out)
     elif how == COSINE:
-        finish_by(COSINE, values, count, row_term, terms, width)
+        finish_by(COSINE, values, count, row_term, terms, width, out)
     elif how == GAP:
-        finish_by(GAP, values, count, row_term, terms, width)
+        finish_by(GAP, values, count, row_term, terms, width, out)
     elif how == GAP_ROOT:
-        finish_by(GAP_ROOT, values, count, row_term, terms, width)
+        finish_by(GAP_ROOT, values, count, row_term, terms, width, out)
     elif how == GAP_MEAN:
-        finish_by(GAP_MEAN, values, count, row_term, terms, width)
+        finish_by(GAP_MEAN, values, count, row_term, terms, width, out)
     elif how == JACCARD:
-        finish_by(JACCARD, values, count, row_term, terms, width)
+        finish_by(JACCARD, values, count, row_term, terms, width, out)
     elif how == DICE:
-        finish_by(DICE, values, count, row_term, terms, width)
+        finish_by(DICE, values, count, row_term, terms, width, out)
     elif how == ROGERSTANIMOTO:
-        finish_by(ROGERSTANIMOTO, values, count, row_term, terms, width)
+        finish_by(ROGERSTANIMOTO, values, count, row_term, terms, width, out)
     elif how == RUSSELLRAO:
-        finish_by(RUSSELLRAO, values, count, row_term, terms, width)
+        finish_by(RUSSELLRAO, values, count, row_term, terms, width, out)
     elif how == SOKALSNEATH:
-        finish_by(SOKALSNEATH, values, count, row_term, terms, width)
+        finish_by(SOKALSNEATH, values, count, row_term, terms, width, out)
     elif how == YULE:
-        finish_by(YULE, values, count, row_term, terms, width)
+        finish_by(YULE, values, count, row_term, terms, width, out)
 
 
 kernels.next_strip = next_strip

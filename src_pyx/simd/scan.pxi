@@ -107,7 +107,7 @@ cdef inline double sum_pairs(const double* a, const double* b, Py_ssize_t count,
         for j in range(count // 8):
             for v in range(8 // LANES64):
                 at = 8 * j + v * LANES64
-                sums[v] = step(op, sums[v], v_load(a + at), v_load(b + at))
+                sums[v] = step(op, sums[v], v_load(a + at), v_load(b + at), False)
         for v in range(8 // LANES64):
             v_store(&lanes[v * LANES64], sums[v])
         total = (((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]))
@@ -149,7 +149,7 @@ cdef inline void sparse_part(const double* values, const int64_t* columns, Py_ss
     for at in range(count):
         for v in range(width // LANES64):
             sums[v] = step(PRODUCTS, sums[v], v_splat_f64(values[at]),
-                           v_load(matrix + columns[at] * stride + v * LANES64))
+                           v_load(matrix + columns[at] * stride + v * LANES64), False)
     for v in range(width // LANES64):
         v_store(out + v * LANES64, sums[v])
 

@@ -25,6 +25,7 @@ cdef extern from "vec.h" nogil:
 
     vec f64_add(vec, vec)
     vec f64_sub(vec, vec)
+    vec f64_sub_by_mul(vec a, vec b)  # the same bits as a * 1 - b, where multipliers would idle
     vec f64_mul(vec, vec)
     vec f64_min(vec a, vec b)  # b where a is NaN
     vec f64_abs(vec)

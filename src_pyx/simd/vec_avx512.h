@@ -24,6 +24,7 @@ FC_INLINE vec v_splat_f64(double x) { return VD(_mm512_set1_pd(x)); }
 
 FC_INLINE vec f64_add(vec a, vec b) { return VD(_mm512_add_pd(D(a), D(b))); }
 FC_INLINE vec f64_sub(vec a, vec b) { return VD(_mm512_sub_pd(D(a), D(b))); }
+FC_INLINE vec f64_sub_by_mul(vec a, vec b) { return VD(_mm512_fmsub_pd(D(a), _mm512_set1_pd(1), D(b))); }
 FC_INLINE vec f64_mul(vec a, vec b) { return VD(_mm512_mul_pd(D(a), D(b))); }
 FC_INLINE vec f64_min(vec a, vec b) { return VD(_mm512_min_pd(D(a), D(b))); }
 FC_INLINE vec f64_abs(vec a) { return VD(_mm512_abs_pd(D(a))); }

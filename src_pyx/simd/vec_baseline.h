@@ -23,6 +23,7 @@ FC_INLINE vec f64_add(vec a, vec b) { return v_splat_f64(D(a) + D(b)); }
 FC_INLINE vec f64_sub(vec a, vec b) { return v_splat_f64(D(a) - D(b)); }
 FC_INLINE vec f64_mul(vec a, vec b) { return v_splat_f64(D(a) * D(b)); }
 FC_INLINE vec f64_min(vec a, vec b) { return D(a) < D(b) ? a : b; }
+#define f64_sub_by_mul f64_sub
 FC_INLINE vec f64_abs(vec a) { return v_splat_f64(fabs(D(a))); }
 FC_INLINE vec f64_differ(vec a, vec b) { return v_splat_f64(D(a) != D(b)); }
 FC_INLINE uint32_t f64_not_above(vec a, vec b) { return !(D(a) > D(b)); }

@@ -24,6 +24,7 @@ FC_INLINE vec f64_add(vec a, vec b) { return VD(vaddq_f64(D(a), D(b))); }
 FC_INLINE vec f64_sub(vec a, vec b) { return VD(vsubq_f64(D(a), D(b))); }
 FC_INLINE vec f64_mul(vec a, vec b) { return VD(vmulq_f64(D(a), D(b))); }
 FC_INLINE vec f64_min(vec a, vec b) { return VD(vminnmq_f64(D(a), D(b))); }
+#define f64_sub_by_mul f64_sub
 FC_INLINE vec f64_abs(vec a) { return VD(vabsq_f64(D(a))); }
 FC_INLINE vec f64_differ(vec a, vec b) {
     return vbicq_u32(v_splat_f64(1), vreinterpretq_u32_u64(vceqq_f64(D(a), D(b))));
