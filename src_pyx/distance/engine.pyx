@@ -16,7 +16,10 @@ from fastclust._ext.kernels cimport (
 from fastclust._ext.runtime cimport (
     ceil_div, checkpoint, in_team, parallel_for, round_up, threads_for,
 )
-from fastclust._ext.tuning cimport BLOCK_ROWS, PANEL_BYTES, TASK_WORK, TILE_COLUMNS, TILE_ROWS
+from fastclust._ext.tuning cimport (
+    BLOCK_ROWS, LIGHT_BLOCK_ROWS, LIGHT_PAIR_WORK, LIGHT_TILE_COLUMNS, PANEL_BYTES, TASK_WORK,
+    TILE_COLUMNS, TILE_ROWS,
+)
 
 import numpy as np
 
@@ -305,15 +308,17 @@ cdef void choose_sizes(Plan* plan, double work) noexcept nogil:
     """Tile and block sizes, from the shapes alone."""
     cdef Py_ssize_t n_rows = plan.rows.n, n_columns = plan.columns.n
     cdef double pairs = TASK_WORK / work
+    cdef Py_ssize_t most_rows = BLOCK_ROWS, most_columns = TILE_COLUMNS
+    if plan.locate != NULL and work < LIGHT_PAIR_WORK:
+        most_rows, most_columns = LIGHT_BLOCK_ROWS, LIGHT_TILE_COLUMNS
     plan.word = 4 if by_words(plan.op) else 8
     plan.depth = ceil_div(plan.rows.rows.d, 4) if by_words(plan.op) else plan.rows.rows.d
     plan.slice = min(plan.depth, PANEL_BYTES // (PANEL * plan.word))
     plan.panel_bytes = round_up(max(plan.slice, 1), PAD) * PANEL * plan.word
-    plan.tile_columns = min(PANEL_BYTES // plan.panel_bytes * PANEL, <Py_ssize_t>TILE_COLUMNS,
+    plan.tile_columns = min(PANEL_BYTES // plan.panel_bytes * PANEL, most_columns,
                             round_up(n_columns, PANEL))
 
-    plan.block_rows = min(<Py_ssize_t>BLOCK_ROWS, ceil_div(n_rows, 4),
-                          1 + <Py_ssize_t>(8 * pairs / PANEL))
+    plan.block_rows = min(most_rows, ceil_div(n_rows, 4), 1 + <Py_ssize_t>(8 * pairs / PANEL))
     if plan.exclusive and plan.triangle:
         plan.block_rows = min(plan.block_rows, ceil_div(n_rows, 8),
                               1 + <Py_ssize_t>sqrt(8 * pairs))

@@ -17,6 +17,11 @@ cdef enum:
     TILE_ROWS = 16  # with TILE_COLUMNS, a finished tile stays in the first-level cache
     TILE_COLUMNS = 256
     BLOCK_ROWS = 512  # rows that share one packing of the columns
+    # Storing a pair that takes fewer nanoseconds than this costs as much as computing it. Short,
+    # wide blocks then fill each page of the result while it is in cache from being cleared.
+    LIGHT_PAIR_WORK = 2
+    LIGHT_BLOCK_ROWS = 64
+    LIGHT_TILE_COLUMNS = 1024
 
     # Searches.
     FEW_QUERIES = 2048  # too few to share out, so threads share out the other side instead
