@@ -284,14 +284,16 @@ def segment(
         centers, inertia = _summary(rows, labels)
 
     brightness = centers @ LUMA if rows.shape[1] == 3 else centers.mean(axis=1)
-    ranked = np.argsort(brightness, kind="stable")
-    sizes = np.bincount(labels, minlength=k)[ranked]
+    sizes = np.bincount(labels, minlength=k)
+    # K-means warns and leaves clusters empty where the pixels' squared distances underflow.
+    ranked = np.lexsort((brightness, sizes == 0))
     labels = np.argsort(ranked).astype(np.int32).take(labels)
+    ranked = ranked[: np.count_nonzero(sizes)]
     centers = centers[ranked, 0] if image.ndim == 2 else centers[ranked]
     return Segmentation(
         _as_map(labels, image, inside, order),
         centers,
-        sizes,
+        sizes[ranked],
         float(inertia),
         palette(centers, white_level(rows)),
         tree,

@@ -145,3 +145,9 @@ def test_the_piece_that_varies_most_is_split_first():
     image = np.array([[0, 1, 9, 0, 50, 9, 0, 2]])
     result = segment(image, 4, contiguous=True, mask=image != 9)
     assert result.labels.tolist() == [[1, 1, -1, 0, 3, -1, 2, 2]]
+
+
+def test_pixels_too_close_to_tell_apart_leave_no_empty_segment():
+    with pytest.warns(UserWarning, match="distinct clusters"):
+        found = segment(5e-324 * np.arange(12).reshape(2, 2, 3), 2)
+    assert found.sizes.tolist() == [4] and found.centers.shape == (1, 3)
