@@ -7,6 +7,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster
 from sklearn.metrics import pairwise_distances
+from sklearn.metrics.pairwise import _VALID_METRICS
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastclust as fc
@@ -87,6 +88,8 @@ def test_precomputed_reads_the_upper_triangle(linkage):
 
 @pytest.mark.parametrize("metric", ["haversine", "dice", "matching"])
 def test_metrics_that_single_linkage_reads_in_its_own_way(metric):
+    if metric not in _VALID_METRICS:
+        pytest.skip(f"this scikit-learn has dropped {metric}")
     assert_same_fit(POINTS.clip(0) + np.array([0, 0.1]), linkage="single", metric=metric)
 
 
