@@ -79,6 +79,13 @@ SCREEN_WORK = 4000
 # Beyond this width float32's error bound is too loose to rule much out.
 SCREEN_COLUMNS = 100_000
 
+# K-means++ screens candidates on a float32 copy of the rows, if there are enough centres and rows
+# to pay for making it. On wider rows, reading all of it costs more than skipping far clusters.
+SEED_SCREEN_CENTERS = 5
+SEED_SCREEN_ROWS = 1000
+SEED_SCREEN_COLUMNS = 128
+SEED_SCREEN_BYTES = 256 << 20
+
 # A bound per centre pays once rows are this wide and comparing one with all centres takes this
 # many products. Larger groups of centres prune too little.
 GROUP_BOUND_COLUMNS = 96

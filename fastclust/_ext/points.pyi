@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 class Points:
     n: int
     d: int
+    itemsize: int
     sparse: bool
     width: float
     def __init__(self, X: Any, weights: NDArray[np.float64] | None) -> None: ...

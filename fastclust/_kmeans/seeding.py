@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastclust import _tuning
 from fastclust._checks import as_count, not_finite
 from fastclust._ext.plusplus import MOST_CANDIDATES, Seeder
 from fastclust._ext.runtime import report, with_team
 from fastclust._kmeans.data import Data, Floats, as_samples
-from fastclust._memory import allocate
+from fastclust._memory import allocate, fits
 
 
 def _chances(data: Data) -> Floats:
@@ -27,6 +28,26 @@ def random_rows(data: Data, k: int, random: np.random.RandomState) -> NDArray[np
     return random.choice(data.n, size=k, replace=False, p=_chances(data))
 
 
+def _suits_screen(data: Data, k: int, trials: int) -> bool:
+    points = data.points
+    if points.sparse or points.itemsize < 4 or trials > MOST_CANDIDATES:
+        return False
+    copy = points.n * (4 * data.d + 16)
+    shaped = k >= _tuning.SEED_SCREEN_CENTERS and points.n >= _tuning.SEED_SCREEN_ROWS
+    small = data.d <= _tuning.SEED_SCREEN_COLUMNS and copy <= _tuning.SEED_SCREEN_BYTES
+    return shaped and small and fits(copy + 16 * points.n)
+
+
+def _best(seeder: Seeder, candidates: Floats, centers: Floats) -> int:
+    """The candidate that gains most. It is left among those that the seeder tried last."""
+    starts = range(0, len(candidates), MOST_CANDIDATES)
+    parts = [candidates[i : i + MOST_CANDIDATES] for i in starts]
+    best = int(np.concatenate([seeder.try_candidates(part, centers) for part in parts]).argmax())
+    if best < starts[-1]:
+        seeder.try_candidates(parts[best // MOST_CANDIDATES], centers)
+    return best
+
+
 def _plusplus(data: Data, k: int, random: np.random.RandomState, trials: int) -> tuple[Floats, Any]:
     rows = np.empty(k, np.int64)
     centers = allocate((k, data.d), np.float64, "the centres")
@@ -39,16 +60,15 @@ def _plusplus(data: Data, k: int, random: np.random.RandomState, trials: int) ->
     potential = seeder.start(centers[:1])
     if not math.isfinite(potential):
         raise not_finite(data.X)
+    if screened := _suits_screen(data, k, trials):
+        seeder.use_screen(centers[0], trials)
     for c in range(1, k):
         drawn = seeder.draw(random.random_sample(trials) * potential)
         candidates = data.take(drawn)
-        parts = range(0, trials, MOST_CANDIDATES)
-        gains = [seeder.try_candidates(candidates[i : i + MOST_CANDIDATES], centers) for i in parts]
-        best = int(np.concatenate(gains).argmax())
+        best = seeder.screen_candidates(candidates) if screened else None
+        if best is None:
+            best = _best(seeder, candidates, centers)
         rows[c], centers[c] = drawn[best], candidates[best]
-        if best < parts[-1]:
-            seeder.try_candidates(centers[c : c + 1], centers)
-            best = 0
         potential = seeder.adopt(best % MOST_CANDIDATES)
         report("k-means++", c + 1, k)
     return centers, rows

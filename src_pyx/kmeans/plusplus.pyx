@@ -11,6 +11,7 @@ from fastclust._ext.kernels cimport (
 )
 from fastclust._ext.points cimport Points, Targets, squared_gap
 from fastclust._ext.runtime cimport Arena, Task, ceil_div, parallel_for, threads_for
+from fastclust._ext.seed_screen cimport SeedScreen, set_square
 from fastclust._ext.tuning cimport SEED_BYTE_COLUMNS
 
 import numpy as np
@@ -63,6 +64,7 @@ cdef class Seeder:
     cdef double* potentials  # by block of original rows
     cdef double* spare
     cdef Targets candidates
+    cdef SeedScreen screen
     cdef int winner, threads
     cdef Arena arena, candidate_memory
     cdef object held
@@ -133,6 +135,15 @@ cdef class Seeder:
         self.aim_at(center)
         return self.adopt(0)
 
+    def use_screen(self, center, Py_ssize_t trials):
+        """Call after `start`. From then on, `adopt` takes one of the candidates last screened."""
+        self.screen = SeedScreen(self.points, center, <double[:self.points.n]>self.squares, trials)
+
+    def screen_candidates(self, candidates):
+        """The best of them, or None if it takes `try_candidates` to tell."""
+        self.aim_at(candidates)
+        return self.screen.best(candidates)
+
     def try_candidates(self, candidates, const double[:, ::1] chosen):
         """By how much each of up to 32 candidates would lower the potential."""
         cdef Py_ssize_t c, t, block, d = self.points.d
@@ -201,16 +212,22 @@ cdef class Seeder:
             sums[0] += self.share(row)
         self.potentials[block] = (sums[0] + sums[1]) + (sums[2] + sums[3])
 
+    cdef inline void prefetch(self, const int64_t* rows, Py_ssize_t first,
+                              Py_ssize_t end) noexcept nogil:
+        cdef Batch batch
+        if self.points.d >= 8 and not self.points.sparse:
+            select_rows(&batch, &self.points.rows, rows, first, min(<Py_ssize_t>PANEL, end - first))
+            prefetch_rows(&batch, 0, 32 if self.byte_candidates == NULL else 1024)
+
     cdef void try_block(self, Py_ssize_t block, int thread) noexcept nogil:
         cdef Py_ssize_t first = block * self.step, end = min(self.points.n, first + self.step)
-        cdef Py_ssize_t row, r, t, size, ahead, count = 0, done = 0, k = self.candidates.k
+        cdef Py_ssize_t row, r, t, size, count = 0, done = 0, k = self.candidates.k
         cdef double* spare = self.spare + thread * self.spare_size
         cdef double* tile = spare + self.points.spare_size
         cdef double* gained = tile + PANEL * PANEL
         cdef int64_t* rows = self.tried + first
         cdef double before[PANEL]
         cdef double weights[PANEL]
-        cdef Batch batch
         for r in range(PANEL):
             weights[r] = 1
         for row in range(first, end):
@@ -219,11 +236,7 @@ cdef class Seeder:
         memset(gained, 0, 8 * k * PANEL)
         while done < count:
             size = min(<Py_ssize_t>PANEL, count - done)
-            if self.points.d >= 8 and not self.points.sparse:
-                ahead = done + (2 * PANEL if self.points.d <= 32 else PANEL)
-                select_rows(&batch, &self.points.rows, rows, ahead,
-                            min(<Py_ssize_t>PANEL, count - ahead))
-                prefetch_rows(&batch, 0, 32 if self.byte_candidates == NULL else 1024)
+            self.prefetch(rows, done + (2 * PANEL if self.points.d <= 32 else PANEL), count)
             if self.byte_candidates == NULL:
                 self.points.squares(rows + done, size, &self.candidates, tile, spare)
             else:
@@ -246,7 +259,7 @@ cdef class Seeder:
                 self.block_gains[block * PANEL + t] += gained[t * PANEL + r]
 
     cdef void adopt_block(self, Py_ssize_t block, int thread) noexcept nogil:
-        cdef Py_ssize_t i, size, first = block * self.step, count = 0, done = 0
+        cdef Py_ssize_t i, row, size, first = block * self.step, count = 0, done = 0
         cdef int64_t rows[BLOCK]
         cdef uint32_t won
         cdef int which[PANEL]
@@ -255,6 +268,9 @@ cdef class Seeder:
             count = min(self.step, self.points.n - first)
             for i in range(count):
                 rows[i] = first + i
+        elif self.screen is not None:
+            count = self.screen.might_win(self.winner, first, min(self.points.n, first + self.step),
+                                          rows)
         else:
             for i in range(ceil_div(self.n_tried[block], PANEL)):
                 won = self.nearer[first + i * PANEL + self.winner]
@@ -266,9 +282,14 @@ cdef class Seeder:
             which[i] = self.winner
         while done < count:
             size = min(<Py_ssize_t>PANEL, count - done)
+            if self.n_chosen:
+                self.prefetch(rows, done + (PANEL if done else 0), count)
             self.points.squares_to(&rows[done], size, &self.candidates, which, squares,
                                    self.spare + thread * self.spare_size)
             for i in range(size):
-                self.squares[rows[done + i]] = squares[i]
-                self.owners[rows[done + i]] = <int32_t>self.n_chosen
+                row = rows[done + i]
+                if self.n_chosen == 0 or squares[i] < self.squares[row]:
+                    self.squares[row], self.owners[row] = squares[i], <int32_t>self.n_chosen
+                    if self.screen is not None:
+                        set_square(self.screen, row, squares[i])
             done += size

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 
 from fastclust._ext.dispatch cimport simd
-from fastclust._ext.kernels cimport Rows
+from fastclust._ext.kernels cimport Frame, Rows
 from fastclust._ext.runtime cimport Arena
 
 
@@ -21,7 +21,7 @@ cdef struct Targets:
 
 
 cdef class Points:
-    cdef readonly Py_ssize_t n, d
+    cdef readonly Py_ssize_t n, d, itemsize
     cdef readonly bint sparse
     cdef readonly double width  # values that a row holds, on average
     cdef Rows rows
@@ -48,6 +48,9 @@ cdef class SparsePoints(Points):
 
     cdef double mended(self, Py_ssize_t row, const Targets* targets, Py_ssize_t c, double norm,
                        double product) noexcept nogil
+
+
+cdef Frame frame_near(const double[::1] point, double scale, Arena arena) except *
 
 
 cdef inline double weight_of(Points points, Py_ssize_t row) noexcept nogil:

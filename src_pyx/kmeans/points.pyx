@@ -1,5 +1,6 @@
 """The rows that k-means works on, and the passes over them that keep no state."""
 
+from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
 from fastclust._ext.kernels cimport PANEL, SQUARES, Batch, prefetch_rows, rows_of, select_rows
@@ -13,6 +14,22 @@ cdef enum:
     SLICE = 64  # features in the panel at a time
 
 
+cdef Frame frame_near(const double[::1] point, double scale, Arena arena) except *:
+    """Any origin near the point will do, so take one that float32 can subtract, if there is one."""
+    cdef Py_ssize_t j, d = point.shape[0]
+    cdef double* origin = <double*>arena.take(d, 8)
+    cdef float* shift = <float*>arena.take(d, 4)
+    cdef bint fits = 1e-30 < scale < 1e30
+    for j in range(d):
+        fits &= fabs(point[j] * scale) < 1e5
+    for j in range(d):
+        shift[j] = <float>(-point[j] * scale) if fits else 0
+        origin[j] = -shift[j] / scale if fits else point[j]
+    if not fits:
+        shift = NULL
+    return Frame(origin, scale, shift)
+
+
 cdef class Points:
     def __init__(self, X, weights):
         self.rows = rows_of(X)
@@ -21,6 +38,7 @@ cdef class Points:
 
     def describe(self, X, const double[::1] weights):
         self.n, self.d = X.shape
+        self.itemsize = X.dtype.itemsize
         self.held, self.spare_size = (X, weights), round_up(max(self.d, SLICE * PANEL), 8)
         if weights is not None:
             self.weights = &weights[0]

@@ -6,7 +6,7 @@ up its bounds. A bound is stored together with the total drift so far, so that r
 skipped need no update. Every step rounds to the safe side.
 """
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memmove, memset
 
@@ -16,8 +16,8 @@ from fastclust._ext.kernels cimport (
     PAD, PANEL, SCREEN_PRODUCTS, Batch, BestTwo, Frame, Rows, prefetch_rows, root_above,
     root_below, rows_at, screen_error, screen_floor, select_rows,
 )
-from fastclust._ext.points cimport Points, squared_gap
-from fastclust._ext.runtime cimport Arena, ceil_div, round_up
+from fastclust._ext.points cimport Points, frame_near, squared_gap
+from fastclust._ext.runtime cimport ceil_div, round_up
 from fastclust._ext.totals cimport MoveList, relabel
 from fastclust._ext.tuning cimport SINGLE_PRODUCT
 
@@ -41,22 +41,6 @@ cdef struct Work:
 
 cdef inline float advanced(float total, double step) noexcept nogil:
     return <float>((total + step) * 1.000001) if step else total
-
-
-cdef Frame frame_near(const double[::1] point, double scale, Arena arena) except *:
-    """Any origin near the point will do, so take one that float32 can subtract, if there is one."""
-    cdef Py_ssize_t j, d = point.shape[0]
-    cdef double* origin = <double*>arena.take(d, 8)
-    cdef float* shift = <float*>arena.take(d, 4)
-    cdef bint fits = 1e-30 < scale < 1e30
-    for j in range(d):
-        fits &= fabs(point[j] * scale) < 1e5
-    for j in range(d):
-        shift[j] = <float>(-point[j] * scale) if fits else 0
-        origin[j] = -shift[j] / scale if fits else point[j]
-    if not fits:
-        shift = NULL
-    return Frame(origin, scale, shift)
 
 
 cdef class Screened(Assigner):

@@ -71,6 +71,11 @@ cdef struct BestTwo:
     float lower[32]
     int32_t index[32]
 
+cdef struct Gains:
+    # For each lane: bounds on what one k-means++ candidate takes off the potential.
+    float lower[32]
+    float upper[32]
+
 cdef struct Probe:
     # A cluster in search of its nearest, in a Frame: see `screen_costs`.
     float norm, lightness, limit
@@ -143,6 +148,9 @@ cdef struct Kernels:
     bint (*screen_costs)(const float* products, const Probe* probes, Py_ssize_t n_probes,
                          const float* norms, const float* lightness,
                          uint32_t* masks) noexcept nogil
+    void (*bound_gains)(const float* products, const float* terms, Py_ssize_t k,
+                        const float* norms, const float* squares, const float* weights, float error,
+                        Gains*, uint32_t* nearer) noexcept nogil
 
     # sums.pxi
     void (*add_exactly)(double* high, double* low, const double* values, double weight,

@@ -164,6 +164,39 @@ cdef bint screen_costs(const float* products, const Probe* probes, Py_ssize_t n_
     return found != 0
 
 
+cdef void bound_gains(const float* products, const float* terms, Py_ssize_t k, const float* norms,
+                      const float* squares, const float* weights, float error, Gains* gains,
+                      uint32_t* nearer) noexcept nogil:
+    """For a k x 32 tile: add bounds on weight * (square - new square) where that is positive, and
+    mark the lanes where it may be. `terms` are the candidates' squared norms."""
+    cdef float most[PANEL]
+    cdef float least[PANEL]
+    cdef float slack
+    cdef vec product, high, low, weight, two = v_splat_f32(2)
+    cdef Py_ssize_t c, at
+    cdef uint32_t kept
+    cdef int v
+    for at in range(PANEL):
+        slack = error * norms[at] + <float>5e-7 * squares[at] + screen_floor()
+        most[at], least[at] = squares[at] - norms[at] + slack, squares[at] - norms[at] - slack
+    for c in range(k):
+        kept = 0
+        for v in range(PANEL // LANES32):
+            at = v * LANES32
+            product, weight = v_load(products + c * PANEL + at), v_load(weights + at)
+            high = f32_add(f32_fma(product, two, v_load(&most[at])),
+                           v_splat_f32((error - 1) * terms[c]))
+            low = f32_add(f32_fma(product, two, v_load(&least[at])),
+                          v_splat_f32((-error - 1) * terms[c]))
+            kept |= f32_not_above(high, v_zero()) << at
+            v_store(&gains[c].upper[at],
+                    f32_fma(f32_max(high, v_zero()), weight, v_load(&gains[c].upper[at])))
+            v_store(&gains[c].lower[at],
+                    f32_fma(f32_max(low, v_zero()), weight, v_load(&gains[c].lower[at])))
+        nearer[c] = ~kept
+
+
+kernels.bound_gains = bound_gains
 kernels.best_two = best_two
 kernels.screen_products = screen_products
 kernels.open_groups = open_groups

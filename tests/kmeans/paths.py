@@ -37,3 +37,10 @@ def path(name, folded=False):
         mock.patch.object(data.Data, "assigner", assigner),
     ):
         yield made
+
+
+def screening(on):
+    """Whether k-means++ screens its candidates, whatever the shape."""
+    return mock.patch.multiple(
+        _tuning, SEED_SCREEN_CENTERS=0, SEED_SCREEN_ROWS=0 if on else NEVER, SEED_SCREEN_COLUMNS=999
+    )

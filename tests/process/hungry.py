@@ -108,6 +108,7 @@ HUNGRY = {
     "cutree": lambda: partial(fc.cutree, ladder(3 * MILLION), 2),
     "cophenet": _kernel("cophenet", 6000),
     "k-means++": _on(fc.kmeans_plusplus, 6 * MILLION, 3, 3, random_state=0),
+    "k-means++, screened": _on(fc.kmeans_plusplus, 2 * MILLION, 16, 6, random_state=0),
     "k-means, narrow": _on(_fit, 5 * MILLION, 3),
     "k-means, random start": _on(_fit, 4 * MILLION, 3, init="random"),
     "k-means, repeats": _on(_fit, 8 * MILLION, 2, dtype=np.uint8),

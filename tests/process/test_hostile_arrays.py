@@ -13,6 +13,7 @@ from fastclust import _tuning
 from fastclust._ext import dispatch
 from fastclust._hierarchy.methods import R_METHODS, SCIPY_METHODS
 from tests.hierarchy.paths import PATHS, path
+from tests.kmeans.paths import screening
 from tests.machines import machine
 from tests.process import hostile
 from tests.process.hostile import answer, arrays, counts, matrices, numbers, weights
@@ -137,7 +138,7 @@ def test_kmeans(data, X, k, threshold, where):
 @given(st.data(), matrices(), counts, machines)
 def test_kmeans_plusplus(data, X, k, where):
     weight = data.draw(weights(len(X)))
-    with machine(*where):
+    with machine(*where), screening(data.draw(st.booleans())):
         found = answer(fc.kmeans_plusplus, X, k, sample_weight=weight, random_state=0)
     if found is not None:
         np.testing.assert_equal(found[0], X[found[1]].astype(float))
