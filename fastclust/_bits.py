@@ -9,8 +9,6 @@ from fastclust._checks import as_count, as_csr, as_matrix, is_sparse
 from fastclust._ext import bits
 from fastclust._memory import allocate, require_memory
 
-_REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
-
 
 def _new_words(n_rows: int, n_bits: int) -> NDArray[np.uint32]:
     return allocate((n_rows, -(-n_bits // 32)), np.uint32, "the packed bits")
@@ -65,8 +63,9 @@ class PackedBits:
         words = _new_words(len(packed), n_bits)
         if words.size:
             words[:, -1] = 0
-            used = packed[:, :n_bytes]
-            words.view(np.uint8)[:, :n_bytes] = _REVERSED[used] if bitorder == "big" else used
+            words.view(np.uint8)[:, :n_bytes] = packed[:, :n_bytes]
+            if bitorder == "big":
+                bits.mirror_bytes(words.ravel())
             words[:, -1] &= np.uint32(0xFFFFFFFF >> (-n_bits % 32))
         return cls(words, n_bits)
 

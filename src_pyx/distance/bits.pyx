@@ -64,3 +64,15 @@ def pack_sparse(const index_t[::1] indptr, const index_t[::1] indices,
         for row in range(words.shape[0]):
             for at in range(indptr[row], indptr[row + 1]):
                 words[row, indices[at] >> 5] |= <uint32_t>nonzero[at] << (indices[at] & 31)
+
+
+def mirror_bytes(uint32_t[::1] words):
+    """Reverse the order of the bits within each byte."""
+    cdef Py_ssize_t at
+    cdef uint32_t word
+    with nogil:
+        for at in range(words.shape[0]):
+            word = words[at]
+            word = (word & 0x0F0F0F0Fu) << 4 | (word >> 4) & 0x0F0F0F0Fu
+            word = (word & 0x33333333u) << 2 | (word >> 2) & 0x33333333u
+            words[at] = (word & 0x55555555u) << 1 | (word >> 1) & 0x55555555u
