@@ -17,8 +17,8 @@ from fastclust._ext.runtime cimport (
     ceil_div, checkpoint, in_team, parallel_for, round_up, threads_for,
 )
 from fastclust._ext.tuning cimport (
-    BLOCK_ROWS, LIGHT_BLOCK_ROWS, LIGHT_PAIR_WORK, LIGHT_TILE_COLUMNS, PANEL_BYTES, TASK_WORK,
-    TILE_COLUMNS, TILE_ROWS,
+    BLOCK_ROWS, LIGHT_BLOCK_ROWS, LIGHT_PAIR_WORK, LIGHT_TILE_COLUMNS, LONE_PANEL_BYTES,
+    PANEL_BYTES, TASK_WORK, TILE_COLUMNS, TILE_ROWS,
 )
 
 import numpy as np
@@ -313,7 +313,8 @@ cdef void choose_sizes(Plan* plan, double work) noexcept nogil:
         most_rows, most_columns = LIGHT_BLOCK_ROWS, LIGHT_TILE_COLUMNS
     plan.word = 4 if by_words(plan.op) else 8
     plan.depth = ceil_div(plan.rows.rows.d, 4) if by_words(plan.op) else plan.rows.rows.d
-    plan.slice = min(plan.depth, PANEL_BYTES // (PANEL * plan.word))
+    cdef Py_ssize_t room = LONE_PANEL_BYTES if max(n_rows, n_columns) <= PANEL else PANEL_BYTES
+    plan.slice = min(plan.depth, room // (PANEL * plan.word))
     plan.panel_bytes = round_up(max(plan.slice, 1), PAD) * PANEL * plan.word
     plan.tile_columns = min(PANEL_BYTES // plan.panel_bytes * PANEL, most_columns,
                             round_up(n_columns, PANEL))

@@ -12,7 +12,7 @@ from fastclust._ext.kernels cimport (
 from fastclust._ext.points cimport Points, Targets, squared_gap
 from fastclust._ext.runtime cimport Arena, Task, ceil_div, parallel_for, threads_for
 from fastclust._ext.seed_screen cimport SeedScreen, set_square
-from fastclust._ext.tuning cimport SEED_BYTE_COLUMNS
+from fastclust._ext.tuning cimport SEED_BYTE_COLUMNS, SEED_PRUNED_ROWS
 
 import numpy as np
 
@@ -74,7 +74,7 @@ cdef class Seeder:
         cdef Arena arena = Arena()
         self.points, self.groups, self.weights, self.arena = points, groups, weights, arena
         self.n, self.threads = points.n if groups is None else groups.shape[0], max_threads()
-        self.step = PANEL * max(1, min(<Py_ssize_t>(BLOCK // PANEL),
+        self.step = PANEL * max(1, min(<Py_ssize_t>(BLOCK // PANEL), points.n // (8 * PANEL),
                                        <Py_ssize_t>(16384 / (points.width + 1))))
         self.n_blocks, self.spare_size = ceil_div(points.n, self.step), (
             points.spare_size + 2 * PANEL * PANEL)
@@ -148,14 +148,15 @@ cdef class Seeder:
         """By how much each of up to 32 candidates would lower the potential."""
         cdef Py_ssize_t c, t, block, d = self.points.d
         cdef double least
+        cdef bint pruning = self.points.n > SEED_PRUNED_ROWS * self.n_chosen
         self.aim_at(candidates)
         if self.byte_candidates != NULL:
             self.aim_bytes(candidates.astype(np.uint8))
         # A candidate can win a row only if it is within twice the row's distance of its centre.
         with nogil:
             for c in range(0 if self.points.sparse else self.n_chosen):
-                least = INFINITY
-                for t in range(self.candidates.k):
+                least = INFINITY if pruning else 0
+                for t in range(self.candidates.k if pruning else 0):
                     least = min(least,
                                 squared_gap(&chosen[c, 0], self.candidates.values + t * d, d))
                 self.reach[c] = 0.2499999 * least

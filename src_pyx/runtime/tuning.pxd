@@ -14,6 +14,7 @@ cdef enum:
 
     # The tile engine.
     PANEL_BYTES = 262_144  # packed columns stay in the second-level cache
+    LONE_PANEL_BYTES = 32_768  # or in the first, where both sides fit one panel
     TILE_ROWS = 16  # with TILE_COLUMNS, a finished tile stays in the first-level cache
     TILE_COLUMNS = 256
     BLOCK_ROWS = 512  # rows that share one packing of the columns
@@ -39,3 +40,4 @@ cdef enum:
     ASSIGN_ROWS = 4000  # rows per task: enough that the survivors of pruning fill their panels
     SINGLE_PRODUCT = 20  # cycles that a product costs outside a panel, whatever the width
     SEED_BYTE_COLUMNS = 32  # from this width, seeding on bytes is quicker in integers
+    SEED_PRUNED_ROWS = 8  # with fewer rows per centre, comparing centres costs more than it saves

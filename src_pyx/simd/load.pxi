@@ -66,13 +66,23 @@ cdef inline bint by_column(const Batch* batch) noexcept nogil:
 
 
 cdef inline bint is_column(const Batch* batch, Py_ssize_t size) noexcept nogil:
-    """Whether a full batch lies side by side, as in Fortran order or a DataFrame."""
+    """Whether a batch lies side by side, as in Fortran order or a DataFrame."""
     cdef Py_ssize_t r, apart = 0
-    if batch.rows.row_stride != size or batch.count < PANEL or batch.means != NULL:
+    if batch.rows.row_stride != size or batch.means != NULL:
         return False
-    for r in range(PANEL):
+    for r in range(batch.count):
         apart |= batch.start[r] - batch.start[0] - r * size
     return apart == 0
+
+
+cdef inline void copy_column(const number* source, Py_ssize_t count, double origin, double scale,
+                             real* out, Py_ssize_t step) noexcept nogil:
+    cdef Py_ssize_t r
+    for r in range(count):
+        if real is double:
+            out[r * step] = <double>source[r]
+        else:
+            out[r * step] = <float>((<double>source[r] - origin) * scale)
 
 
 cdef void copy_as(const number* _kind, const Batch* batch, Copy* copy, real* out) noexcept nogil:
@@ -89,14 +99,16 @@ cdef void copy_as(const number* _kind, const Batch* batch, Copy* copy, real* out
         origin, scale = copy.frame.origin + copy.first, copy.frame.scale
         if copy.frame.shift != NULL:
             shift = copy.frame.shift + copy.first
-    if row_step == 1 and is_column(batch, sizeof(number)):
+    if (row_step == 1 or by_column(batch)) and is_column(batch, sizeof(number)):
         for j in range(count):
             source = <const number*>(batch.start[0] + skip + j * stride)
-            for r in range(PANEL):
-                if real is double:
-                    out[j * feature_step + r] = <double>source[r]
-                else:
-                    out[j * feature_step + r] = <float>((<double>source[r] - origin[j]) * scale)
+            mean = origin[j] if real is float else 0
+            if row_step == 1 and n == PANEL:
+                copy_column(source, PANEL, mean, scale, out + j * feature_step, 1)
+            elif row_step == 1:
+                copy_column(source, n, mean, scale, out + j * feature_step, 1)
+            else:
+                copy_column(source, n, mean, scale, out + j * feature_step, row_step)
         return
     if feature_step == 1 and count >= FEW and stride != sizeof(number) and not by_column(batch):
         for r in range(n):
@@ -189,18 +201,21 @@ cdef inline void transpose(const char** rows, Py_ssize_t n_rows, Py_ssize_t coun
                            int size) noexcept nogil:
     """Rows of `count` items of `size` bytes into a panel. Takes at least a vector of each."""
     cdef vec out[16]
-    cdef int i, lanes = VEC_BYTES // size
-    cdef Py_ssize_t group, square, j
-    for group in range(PANEL // lanes):
-        if group * lanes >= n_rows:
-            for j in range(count):
-                v_store(panel + (j * PANEL + group * lanes) * size, v_zero())
-            continue
+    cdef int i, part, lanes = VEC_BYTES // size, line = 64 // size
+    cdef Py_ssize_t group, square, j, lane
+    # Groups of rows that fill a cache line, so that each line is written in one visit.
+    for group in range(PANEL // line):
         for square in range((count + lanes - 1) // lanes):
             j = max(min(square * lanes, count - lanes), 0)  # the last square may overlap
-            transposed_square(rows + group * lanes, j * size, out, lanes)
-            for i in range(lanes):
-                v_store(panel + ((j + i) * PANEL + group * lanes) * size, out[i])
+            for part in range(64 // VEC_BYTES):
+                lane = group * line + part * lanes
+                if lane < n_rows:
+                    transposed_square(rows + lane, j * size, out, lanes)
+                    for i in range(lanes):
+                        v_store(panel + ((j + i) * PANEL + lane) * size, out[i])
+                else:
+                    for i in range(lanes):
+                        v_store(panel + ((j + i) * PANEL + lane) * size, v_zero())
 
 
 cdef inline void point_at(const Batch* batch, const char* first, Py_ssize_t stride,

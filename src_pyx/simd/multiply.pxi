@@ -107,7 +107,8 @@ cdef inline int tallest_strip(Op op, const Strip* at) noexcept nogil:
     if height > 2 and at.n_rows >= 2:
         strip(op, 2, width, at)
         return 2
-    strip(op, 1, width, at)
+    # A lone row needs more sums in flight, or each addition would wait for the last.
+    strip(op, 1, min(4, PANEL * word_size(op) // VEC_BYTES), at)
     return 1
 
 
