@@ -1,5 +1,6 @@
 """Runs a call on every SIMD tier of this CPU and on several thread counts."""
 
+import platform
 from contextlib import contextmanager
 
 import numpy as np
@@ -7,6 +8,9 @@ from threadpoolctl import ThreadpoolController
 
 from fastclust._ext import dispatch, runtime
 
+# Elsewhere SciPy and scikit-learn fuse multiplications with additions, which changes last bits.
+X86 = platform.machine().lower() in ("x86_64", "amd64")
+LAST_BITS = 0 if X86 else 1e-14
 THREADS = (1, 2, 5)
 _OPENMP = ThreadpoolController().select(user_api="openmp")
 

@@ -1,5 +1,4 @@
 import os
-import platform
 from functools import partial
 
 import numpy as np
@@ -25,9 +24,8 @@ from tests.distance.inputs import (
     values,
 )
 from tests.hierarchy.strategies import examples
-from tests.machines import everywhere
+from tests.machines import X86, everywhere
 
-X86 = platform.machine().lower() in ("x86_64", "amd64")
 # One of each thing that a tile can sum, from each form of row.
 KERNELS = [
     ("jaccard", "?"),

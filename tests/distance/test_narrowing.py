@@ -6,7 +6,7 @@ from scipy.spatial import distance
 
 import fastclust as fc
 from fastclust._metrics import narrowed
-from tests.machines import everywhere
+from tests.machines import LAST_BITS, everywhere
 
 PIXELS = np.random.default_rng(0).integers(256, size=(260, 67))
 
@@ -26,7 +26,7 @@ def test_one_other_value_keeps_the_dtype(value, at):
     X = PIXELS.astype(float)
     X[at] = value
     assert everywhere(lambda: narrowed(X) is X)
-    np.testing.assert_array_equal(fc.cdist(X, PIXELS), distance.cdist(X, PIXELS))
+    np.testing.assert_allclose(fc.cdist(X, PIXELS), distance.cdist(X, PIXELS), LAST_BITS)
 
 
 def test_kmeans_is_the_same_on_bytes_and_on_halves():

@@ -15,7 +15,7 @@ from fastclust import _tuning
 from tests.hierarchy.replay import SCIPY, assert_same_tree, check_tree
 from tests.hierarchy.strategies import examples, seeds, tied, untied
 from tests.hierarchy.test_estimator import LINKAGES, POINTS, assert_same_fit
-from tests.machines import everywhere
+from tests.machines import X86, everywhere
 
 pytestmark = pytest.mark.filterwarnings("ignore:the number of connected components")
 every_linkage = pytest.mark.parametrize("linkage", LINKAGES)
@@ -43,6 +43,8 @@ def as_if_large():
 @examples(50)
 @given(images(), seeds, st.sampled_from(["auto", True, False]))
 def test_pixel_grids_equal_scikit_learn(linkage, image, rng, full):
+    if linkage == "average" and not X86:
+        pytest.skip("scikit-learn's rounding decides these ties, and is matched on x86-64")
     X, grid = image
     k = rng.integers(1, len(X))
     assert_same_fit(X, connectivity=grid, linkage=linkage, n_clusters=k, compute_full_tree=full)

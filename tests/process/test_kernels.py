@@ -1,6 +1,5 @@
 """Every kernel once, on every tier: brief enough for an emulator or a sanitizer."""
 
-import platform
 from unittest.mock import patch
 
 import numpy as np
@@ -14,10 +13,7 @@ from benchmarks.kernels import KERNELS
 from fastclust import _tuning
 from tests.hierarchy.paths import PATHS, path
 from tests.kmeans.paths import screening
-from tests.machines import everywhere
-
-# On Arm, SciPy fuses multiplications with additions.
-LAST_BITS = 0 if platform.machine().lower() in ("x86_64", "amd64") else 1e-14
+from tests.machines import LAST_BITS, everywhere
 
 
 def sample(n, d, dtype=np.float64):
