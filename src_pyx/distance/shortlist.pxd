@@ -1,6 +1,6 @@
 # A row's k nearest so far: a max-heap by (distance, index), in two arrays. NaN is farthest.
 
-from libc.math cimport NAN, isnan
+from libc.math cimport NAN
 from libc.stdint cimport INT64_MAX, int64_t
 
 
@@ -13,7 +13,8 @@ cdef struct Shortlist:
 cdef inline bint precedes(double a, int64_t i, double b, int64_t j) noexcept nogil:
     if a < b or a > b:
         return a < b
-    return i < j if (isnan(a) != 0) == (isnan(b) != 0) else isnan(b)
+    # Callers count with the result, and C's isnan may give any number for true.
+    return i < j if (a != a) == (b != b) else b != b
 
 
 cdef inline Shortlist shortlist_at(Shortlist lists, Py_ssize_t row) noexcept nogil:
