@@ -35,7 +35,7 @@ cdef extern from "runtime_shim.h" nogil:
     void fc_nap()
     double fc_now()
     void fc_after_fork(void (*)() noexcept nogil)
-    bint fc_stacks_fit(int)
+    bint fc_threads_fit(int)
     void fc_forbid(void*, size_t)
     int omp_get_max_threads()
     int fc_region(int, int (*)(void*) except -1 nogil, void (*)(void*, int) noexcept nogil,
@@ -173,7 +173,7 @@ cdef int in_team(int threads, Body body, void* argument) except -1 nogil:
     cdef double start = fc_now()
     cdef bint warm = threads <= fc_threads_started
     if not warm:
-        if fc_stacks_fit(threads):
+        if fc_threads_fit(threads):
             fc_threads_started = threads
         else:
             threads = 1

@@ -22,7 +22,7 @@ static inline double fc_now(void) {
     return 1e9 * (double)ticks.QuadPart / (double)rate.QuadPart;
 }
 static inline void fc_after_fork(void (*handler)(void)) { (void)handler; }
-static inline int fc_stacks_fit(int threads) { (void)threads; return 1; }
+static inline int fc_threads_fit(int threads) { (void)threads; return 1; }
 #else
 #include <pthread.h>
 #include <sched.h>
@@ -46,11 +46,32 @@ static inline double fc_now(void) {
     return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
 }
 static inline void fc_after_fork(void (*handler)(void)) { pthread_atfork(NULL, NULL, handler); }
-/* OpenMP runtimes end the process when a thread cannot start, so try the address space first. */
-static inline int fc_stacks_fit(int threads) {
+static void *fc_pass_gate(void *gate) {
+    pthread_mutex_lock((pthread_mutex_t *)gate);
+    pthread_mutex_unlock((pthread_mutex_t *)gate);
+    return NULL;
+}
+/* Whether `count` threads can wait at the locked gate at once. Opens it, and joins them. */
+static int fc_start_waiting(int count, pthread_mutex_t *gate) {
+    pthread_t thread;
+    int started;
+    if (count == 0 || pthread_create(&thread, NULL, fc_pass_gate, gate) != 0) {
+        pthread_mutex_unlock(gate);
+        return count == 0;
+    }
+    started = fc_start_waiting(count - 1, gate);
+    pthread_join(thread, NULL);
+    return started;
+}
+/* OpenMP runtimes end the process when a thread cannot start, for want of address space or under a
+   limit on processes. So try first, with one to spare, since a joined thread may still count. */
+static inline int fc_threads_fit(int threads) {
+    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
     size_t size = (size_t)threads << 24;
     void *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    return room != MAP_FAILED && munmap(room, size) == 0;
+    if (room == MAP_FAILED || munmap(room, size) != 0) return 0;
+    pthread_mutex_lock(&gate);
+    return fc_start_waiting(threads, &gate);
 }
 #endif
 

@@ -75,3 +75,19 @@ def test_cpu_quota():
             print(json.dumps(fastclust.info()["threads"]))
         """
         assert printed(code) == 1
+
+
+@pytest.mark.parametrize("spare", [0, 1, 2, 3, 4, 9])
+def test_limit_on_processes(spare):
+    with control_group("pids", {}) as group:
+        code = f"""
+            from pathlib import Path
+            import numpy as np
+            from fastclust import pdist
+            group = Path({str(group)!r})
+            (group / "cgroup.procs").write_text("0")
+            running = int((group / "pids.current").read_text())
+            (group / "pids.max").write_text(str(running + {spare}))
+            print(json.dumps([pdist(np.eye(700), "cityblock").mean() for _ in range(20)]))
+        """
+        assert printed(code, OMP_NUM_THREADS="4") == [2] * 20

@@ -111,3 +111,18 @@ def test_calls_from_several_python_threads():
         futures = [pool.submit(call) for call in calls for _ in range(3)]
         for at, future in enumerate(futures):
             np.testing.assert_equal(future.result(), expected[at // 3])
+
+
+def test_python_exits_while_a_daemon_thread_is_in_a_kernel():
+    code = """
+        import threading
+        from benchmarks.kernels import KERNELS
+        from fastclust._ext import runtime
+        inside, call = threading.Event(), KERNELS["nearest, tiles"].prepare(300_000)
+        def work():
+            runtime.reporter.set(lambda *progress: inside.set())
+            call()
+        threading.Thread(target=work, daemon=True).start()
+        print(json.dumps(inside.wait()))
+    """
+    assert printed(code, OMP_NUM_THREADS="3")
