@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastclust._checks import as_count, as_csr, as_matrix, is_sparse
+from fastclust._checks import aligned, as_count, as_csr, as_matrix, is_sparse
 from fastclust._ext import bits
 from fastclust._memory import allocate, require_memory
 
@@ -35,7 +35,7 @@ class PackedBits:
     def __init__(self, words: NDArray[np.uint32], n_bits: int) -> None:
         if words.dtype != np.uint32 or words.shape[1:] != (-(-n_bits // 32),) or n_bits < 0:
             raise ValueError("Make PackedBits with pack_bits(X) or PackedBits.from_bytes(...).")
-        self._words = np.ascontiguousarray(words).view()
+        self._words = aligned(words).view()
         self._words.flags.writeable = False
         self._n_bits = n_bits
 

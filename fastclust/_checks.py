@@ -49,6 +49,11 @@ def as_numbers(X: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
 
 
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """For kernels: an array that was unpickled or came over a network may lie at any address."""
+    return np.require(array, requirements=["C", "A"])
+
+
 def as_matrix(X: Any, name: str) -> NDArray[Any]:
     """`as_numbers`, for rows of observations."""
     X = as_numbers(X, name)
@@ -77,7 +82,7 @@ def as_csr(X: Any, name: str) -> Any:
     if X.format != "csr" or not X.has_canonical_format:
         require_memory(X.nnz * (16 + X.dtype.itemsize), f"a copy of {name} as sorted CSR")
     X = csr_array(X)
-    X.data = as_numbers(X.data, name)
+    X.data, X.indices, X.indptr = as_numbers(X.data, name), aligned(X.indices), aligned(X.indptr)
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()

@@ -9,6 +9,7 @@ import dask.array as da
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastclust._checks import aligned
 from fastclust._kmeans import estimator
 from fastclust._kmeans.data import Floats, as_samples
 from fastclust._kmeans.estimator import Run
@@ -18,16 +19,16 @@ from fastclust.dask._tasks import new_name, on_one_thread, whole_rows
 
 
 def _inertia(block: Block, centers: Floats) -> float:
-    data = block.data()
+    data, centers = block.data(), aligned(centers)
     return data.inertia(centers, data.nearest(centers))
 
 
 def _labels(rows: Any, centers: Floats) -> NDArray[np.int32]:
-    return Block(0, rows, None).data().nearest(centers)
+    return Block(0, rows, None).data().nearest(aligned(centers))
 
 
 def _distances(rows: Any, centers: Floats) -> Floats:
-    return estimator.distances_to(Block(0, rows, None).data(), centers)
+    return estimator.distances_to(Block(0, rows, None).data(), aligned(centers))
 
 
 # Without the keyword, set_output would gather `transform`'s result into a DataFrame.

@@ -15,7 +15,7 @@ from dask.task_spec import DataNode
 from numpy.typing import NDArray
 
 from fastclust import _tuning
-from fastclust._checks import as_weights, check_finite, not_finite
+from fastclust._checks import aligned, as_weights, check_finite, not_finite
 from fastclust._ext.totals import add_sums
 from fastclust._kmeans.data import Data, Floats, as_samples
 from fastclust._kmeans.lloyd import LocalPartition, TopRows, highest
@@ -34,7 +34,7 @@ class Block(NamedTuple):
 
 
 def _on_block(call: Callable[[Block], Any], rows: Any, weights: Any = None, *, first: int) -> Any:
-    weights = None if weights is None else np.ascontiguousarray(weights, np.float64)
+    weights = None if weights is None else aligned(np.asarray(weights, np.float64))
     try:
         return call(Block(first, rows, weights))
     except FloatingPointError:
@@ -139,7 +139,8 @@ def _take(block: Block, step: _Step) -> LocalPartition:
             memory = SimpleNamespace(__array_interface__=block.rows.__array_interface__)
             block = block._replace(rows=np.asarray(memory))
         data = block.data(folding=True)
-        partition = LocalPartition(data, data.assigner(len(step.centers), step.mean, step.variance))
+        assigner = data.assigner(len(step.centers), aligned(step.mean), step.variance)
+        partition = LocalPartition(data, assigner)
     return partition
 
 
@@ -151,7 +152,7 @@ def _keep(block: Block, step: _Step, partition: LocalPartition) -> None:
 
 def _assign(block: Block, step: _Step) -> tuple[bytes, Floats]:
     partition = _take(block, step)
-    sums = partition.assign(step.centers)[1].copy()
+    sums = partition.assign(aligned(step.centers))[1].copy()
     # A worker that is new to the block cannot tell whether its labels changed. A digest can.
     labels = partition.labels.astype(np.min_scalar_type(len(sums) - 1))
     digest = hashlib.sha256(labels.data).digest()
@@ -162,13 +163,13 @@ def _assign(block: Block, step: _Step) -> tuple[bytes, Floats]:
 def _pool_sums(parts: list[tuple[bytes, Floats]]) -> tuple[bytes, Floats]:
     total = np.zeros_like(parts[0][1])
     for _, sums in parts:
-        add_sums(total, sums)
+        add_sums(total, aligned(sums))
     return hashlib.sha256(b"".join(digest for digest, _ in parts)).digest(), total
 
 
 def _outliers(block: Block, step: _Step, count: int) -> TopRows:
     partition = _take(block, step)
-    outliers = partition.outliers(step.centers, count)
+    outliers = partition.outliers(aligned(step.centers), count)
     _keep(block, step, partition)
     return outliers
 
@@ -176,7 +177,7 @@ def _outliers(block: Block, step: _Step, count: int) -> TopRows:
 def _summary(block: Block, step: _Step) -> tuple[float, NDArray[np.intp]]:
     """This is a run's last pass, so nothing is kept."""
     partition = _take(block, step)
-    inertia = partition.inertia(step.centers)
+    inertia = partition.inertia(aligned(step.centers))
     return inertia, np.bincount(partition.labels, minlength=len(step.centers))
 
 

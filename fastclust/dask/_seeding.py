@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from fastclust import _tuning
+from fastclust._checks import aligned
 from fastclust._ext.points import squared_distances
 from fastclust._kmeans.data import Data, Floats
 from fastclust._kmeans.lloyd import LocalPartition, TopRows, lloyd, top_rows
@@ -17,7 +18,7 @@ from fastclust.dask._partition import Block, Blocks
 
 def _race(block: Block, seed: int, chosen: Floats | None, count: int) -> TopRows:
     """The highest of chance / exponential variate are a draw by chance without replacement."""
-    data = block.data()
+    data, chosen = block.data(), None if chosen is None else aligned(chosen)
     generator = np.random.Generator(np.random.PCG64(seed).advance(block.first))
     labels = np.zeros(data.n, np.int32) if chosen is None else data.nearest(chosen)
     with np.errstate(divide="ignore"):
@@ -39,7 +40,7 @@ def _draw(
 
 
 def _pull(block: Block, candidates: Floats) -> Floats:
-    labels = block.data().nearest(candidates)
+    labels = block.data().nearest(aligned(candidates))
     return np.asarray(np.bincount(labels, block.weights, len(candidates)), np.float64)
 
 

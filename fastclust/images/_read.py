@@ -96,8 +96,13 @@ def decode(
 def _read_array(path: str) -> NDArray[Any]:
     try:
         mapped = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OSError):
+    except ValueError:
         raise
+    except OSError as error:
+        if error.filename:
+            raise
+        # On Windows, this is how the mapping of a file that is too short fails.
+        raise ValueError(f"the array cannot be mapped, and may be cut short ({error})") from error
     except Exception as error:  # The header is Python source, which fails in many ways.
         raise ValueError(f"the array's header is damaged ({error})") from error
     if mapped.ndim >= 2:

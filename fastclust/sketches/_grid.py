@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastclust._bits import PackedBits
-from fastclust._checks import as_count, as_numbers
+from fastclust._checks import aligned, as_count, as_numbers
 from fastclust._ext import strokes
 from fastclust._memory import allocate
 from fastclust._methods import build_tree
@@ -63,7 +63,7 @@ def rasterize(
     starts = sketches.starts if lines else np.ones(len(pixels), bool)
     shape = len(sketches), -(-size * size // 32)
     words = allocate(shape, np.uint32, "the bitmaps", "Use a smaller size or fewer drawings.")
-    strokes.draw(pixels, starts.view(np.uint8), sketches.offsets, size, width, words)
+    strokes.draw(pixels, starts.view(np.uint8), aligned(sketches.offsets), size, width, words)
     return PackedBits(words, size * size)
 
 

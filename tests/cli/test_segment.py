@@ -1,5 +1,3 @@
-import errno
-import os
 from pathlib import Path
 
 import numpy as np
@@ -91,8 +89,8 @@ def test_more_segments_than_an_indexed_png_holds():
 
 def test_faults_name_the_file():
     assert "scan.csv: k must be" in failure("segment scan.csv -k 500")
-    missing = f"gone.csv: {os.strerror(errno.ENOENT)}"
-    assert missing in failure("segment scan.csv -k 2 --apply gone.csv")
+    line = failure("segment scan.csv -k 2 --apply gone.csv")
+    assert "gone.csv: No such file" in line or "gone.csv: File not found" in line
     assert "other.npy: it is 8 x 5 pixels" in failure("segment scan.csv -k 2 --mask other.npy")
     Path("frame.csv").write_text("0,1,2\n9,9,1\n1,1,9\n")
     assert "frame.csv: the first row counts" in failure("segment frame.csv -k 2")

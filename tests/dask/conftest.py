@@ -3,6 +3,8 @@ from unittest import mock
 
 import pytest
 
+from tests.process.children import SANITIZED
+
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
@@ -20,7 +22,7 @@ def cluster(tmp_path_factory):
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            memory_limit=WORKER_MEMORY,
+            memory_limit=None if SANITIZED else WORKER_MEMORY,
             local_directory=tmp_path_factory.mktemp("workers"),
         ) as cluster,
     ):

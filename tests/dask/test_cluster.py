@@ -14,6 +14,7 @@ import fastclust as fc
 from fastclust.dask import _partition
 from tests.dask.conftest import WORKER_MEMORY
 from tests.dask.test_kmeans import assert_same_fit, blobs
+from tests.process.children import plain_malloc
 
 
 def kept_blocks(client):
@@ -80,6 +81,7 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
     assert_array_equal(model.labels_.compute(), labels)
 
 
+@plain_malloc
 def test_a_store_larger_than_the_workers_memory(client, tmp_path):
     tile, count = blobs(20_000, 128), 66
     assert count * tile.nbytes > 2 * WORKER_MEMORY

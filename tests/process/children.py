@@ -15,9 +15,8 @@ ROOT = Path(__file__).parents[2]
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 needs_openmp = pytest.mark.skipif(not fc.info()["openmp"], reason="built without OpenMP")
-plain_malloc = pytest.mark.skipif(
-    "asan" in os.environ.get("LD_PRELOAD", ""), reason="AddressSanitizer replaces the allocator"
-)
+SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
+plain_malloc = pytest.mark.skipif(SANITIZED, reason="AddressSanitizer replaces the allocator")
 
 
 def printed(code, **environment):

@@ -15,7 +15,7 @@ numbers = st.sampled_from([*EXTREMES, 1.0, 2.5, -1.0, -1.7e308, np.inf, -np.inf,
 counts = st.sampled_from([2, 1, 3, 2, 5, 3, 0, -1, 2**31, 2**63])
 
 
-def _unaligned(X):
+def unaligned(X):
     moved = np.empty(X.nbytes + 1, np.uint8)[1:].view(X.dtype).reshape(X.shape)
     moved[...] = X
     return moved
@@ -25,7 +25,7 @@ LAYOUTS = [
     np.ascontiguousarray,
     np.asfortranarray,
     np.flip,
-    _unaligned,
+    unaligned,
     lambda X: np.broadcast_to(X[:1], X.shape),
     lambda X: np.broadcast_to(X[..., :1], X.shape),
     lambda X: np.repeat(X, 2, axis=-1)[..., ::2],

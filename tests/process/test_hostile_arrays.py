@@ -5,6 +5,7 @@ from unittest.mock import patch
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
@@ -170,6 +171,16 @@ def test_scores(data, X, metric, where):
 def test_scan_k(X, ks, method):
     if (scan := answer(fc.scan_k, X, ks, method=method, random_state=0)) is not None:
         assert scan.ks.tolist() == ks and (scan.inertia >= 0).all()
+
+
+def test_sparse_indices_and_packed_words_at_odd_addresses():
+    X = sparse.csr_array(np.random.default_rng(0).random((40, 70)).round())
+    bits, start = fc.pack_bits(X), X[:3].toarray()
+    labels = fc.KMeans(3, init=start).fit_predict(X)
+    X.indices, X.indptr = (hostile.unaligned(a.astype(np.int64)) for a in (X.indices, X.indptr))
+    for moved in (X, fc.PackedBits(hostile.unaligned(bits.words), 70)):
+        np.testing.assert_equal(fc.pdist(moved, "jaccard"), fc.pdist(bits, "jaccard"))
+    np.testing.assert_equal(fc.KMeans(3, init=start).fit_predict(X), labels)
 
 
 @given(hostile.sparse_matrices(9, 6))
