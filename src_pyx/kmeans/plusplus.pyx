@@ -159,7 +159,7 @@ cdef class Seeder:
                 for t in range(self.candidates.k if pruning else 0):
                     least = min(least,
                                 squared_gap(&chosen[c, 0], self.candidates.values + t * d, d))
-                self.reach[c] = 0.2499999 * least
+                self.reach[c] = 0.2499999 * least if least > 1e-290 else 0  # or it may underflow
         self.run(try_block, self.n_blocks, self.points.n * (3 + 0.3 * self.points.width))
         cdef double[::1] totals = np.zeros(self.candidates.k)
         for block in range(self.n_blocks):
