@@ -32,8 +32,9 @@ sanitize sanitize-quick: $(call installed,test)
 	$(call variant,sanitize,FASTCLUST_BOUNDSCHECK=1 CC=gcc CFLAGS="$(SANITIZE)")
 	cd build/sanitize && $(SANITIZED) $(PY) $(PYTEST) --capture=sys $(TESTS)
 
+# These are the extensions to C that MSVC lacks.
 test-clang: $(call installed,test)
-	$(call variant,clang,CC=clang)
+	$(call variant,clang,CC=clang CFLAGS="-Werror=gnu -Werror=vla -Werror=pointer-arith")
 	cd build/clang && $(PY) $(PYTEST) $(KERNELS)
 
 test-no-openmp: $(call installed,test)
