@@ -59,6 +59,7 @@ def as_dense(X: Any) -> NDArray[Any]:
         require_memory(X.shape[0] * X.shape[1] * X.dtype.itemsize, "the sparse input made dense")
         return X.toarray()
     if X.dtype == bool and X.view(np.uint8).max(initial=0) > 1:
+        require_memory(X.size, "a copy of the input with true held as 1")
         return X.view(np.uint8) != 0
     return X
 

@@ -28,7 +28,9 @@ def _from_condensed(y: NDArray[Any], method: Method, sample_weight: Any) -> NDAr
 def _warn_if_square_distances(X: Any) -> None:
     if not isinstance(X, np.ndarray) or X.shape[0] != X.shape[1] or abs(float(X[0, 0])) > 1e-8:
         return
-    if np.allclose(X.diagonal(), 0) and X.min() >= 0 and np.allclose(X, X.T):
+    # A band at a time, because allclose makes several copies of what it compares.
+    bands = (np.allclose(X[i : i + 128], X[:, i : i + 128].T) for i in range(0, len(X), 128))
+    if np.allclose(X.diagonal(), 0) and X.min() >= 0 and all(bands):
         from scipy.cluster.hierarchy import ClusterWarning
 
         message = (
