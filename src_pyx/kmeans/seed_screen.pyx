@@ -21,6 +21,11 @@ cdef enum:
 cdef double SUM_ERROR = (MOST_PANELS + 8) * 6.5e-8
 
 
+cdef inline float* panel_at(SeedScreen screen, Py_ssize_t task, Py_ssize_t p) noexcept nogil:
+    # Packing may write past a panel's last feature, so each task's panels end in a gap.
+    return screen.panels + (p * screen.points.d + task * PAD) * PANEL
+
+
 cdef void pack_some(void* context, Py_ssize_t task, int _thread) noexcept nogil:
     (<SeedScreen>context).pack_some(task)
 
@@ -47,7 +52,7 @@ cdef class SeedScreen:
         # The screen must not tell apart distances whose squares underflow in float64.
         frexp(farthest, &exponent)
         self.frame = frame_near(center, ldexp(1, min(-exponent // 2, 400)), arena)
-        self.panels = <float*>arena.take(room * points.d + PAD * PANEL, 4)
+        self.panels = <float*>arena.take(room * points.d + self.n_tasks * PAD * PANEL, 4)
         self.norms, self.squares = <float*>arena.take(room, 4), <float*>arena.zeros(room, 4)
         self.weights = <float*>arena.zeros(room, 4)
         self.candidates = <float*>arena.take(k * self.stride, 4)
@@ -67,8 +72,7 @@ cdef class SeedScreen:
         for p in range(task * self.step, min(self.n_panels, (task + 1) * self.step)):
             select_rows(&batch, &self.points.rows, NULL, p * PANEL,
                         min(<Py_ssize_t>PANEL, self.points.n - p * PANEL))
-            simd.pack_narrow(&batch, &self.frame, self.panels + p * PANEL * self.points.d,
-                             self.norms + p * PANEL)
+            simd.pack_narrow(&batch, &self.frame, panel_at(self, task, p), self.norms + p * PANEL)
 
     cdef void try_some(self, Py_ssize_t task) noexcept nogil:
         cdef Py_ssize_t p, c, r, d = self.points.d
@@ -80,7 +84,7 @@ cdef class SeedScreen:
         for c in range(self.k):
             candidates[c] = <const char*>(self.candidates + c * self.stride)
         for p in range(task * self.step, min(self.n_panels, (task + 1) * self.step)):
-            simd.multiply(SCREEN_PRODUCTS, candidates, self.k, self.panels + p * PANEL * d, d,
+            simd.multiply(SCREEN_PRODUCTS, candidates, self.k, panel_at(self, task, p), d,
                           products, PANEL, False)
             simd.bound_gains(products, self.terms, self.k, self.norms + p * PANEL,
                              self.squares + p * PANEL, self.weights + p * PANEL,

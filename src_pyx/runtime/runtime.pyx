@@ -86,7 +86,10 @@ cpdef int max_threads() noexcept nogil:
 
 
 def thread_everything(bint on):
-    """Use threads and look for Ctrl-C however small the work, for tests on small inputs."""
+    """Use threads and look for Ctrl-C however small the work, for tests on small inputs.
+
+    One thread then runs tasks backwards, which exposes any that depend on their order.
+    """
     global eager
     eager = on
 
@@ -219,7 +222,7 @@ cdef int parallel_for(Task run, void* context, Py_ssize_t n_tasks, int threads,
     if threads > 1 and n_tasks > 1 and not busy:
         return in_team(<int>min(<Py_ssize_t>threads, n_tasks), share_loop, &loop)
     for task in range(n_tasks):
-        run(context, task, 0)
+        run(context, n_tasks - 1 - task if eager else task, 0)
         checkpoint(label, task + 1, n_tasks)
     return 0
 

@@ -3,6 +3,7 @@
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -39,3 +40,11 @@ def test_the_screen_settles_most_steps_and_leaves_ties_to_float64():
         exact.reset_mock()
         fc.kmeans_plusplus(np.eye(50), 10, random_state=0)
         assert exact.call_count == 9
+
+
+@pytest.mark.parametrize("d", [3, 8, 15, 17, 70])
+def test_rows_that_take_several_tasks(d):
+    X = np.random.default_rng(d).random((9000, d))
+    with screening(False):
+        expected = fc.kmeans_plusplus(X, 40, random_state=0)[1]
+    assert_array_equal(everywhere(lambda: fc.kmeans_plusplus(X, 40, random_state=0))[1], expected)
