@@ -43,7 +43,7 @@ def as_if_large():
 @examples(50)
 @given(images(), seeds, st.sampled_from(["auto", True, False]))
 def test_pixel_grids_equal_scikit_learn(linkage, image, rng, full):
-    if linkage == "average" and not X86:
+    if linkage in ("ward", "average") and not X86:
         pytest.skip("scikit-learn's rounding decides these ties, and is matched on x86-64")
     X, grid = image
     k = rng.integers(1, len(X))
