@@ -68,7 +68,8 @@ def test_usage_errors_are_one_line(command, cause):
 
 
 def test_a_strange_file_name_stays_on_the_line():
-    assert "a b?[2J.png: " in failure("segment -k 2", "a\nb\x1b[2J.png")
+    cause = "Invalid argument" if sys.platform == "win32" else "No such file"
+    assert f"a b?[2J.png: {cause}" in failure("segment -k 2", "a\nb\x1b[2J.png")
 
 
 def test_without_matplotlib_the_tables_are_written():

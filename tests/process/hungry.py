@@ -89,6 +89,7 @@ HUNGRY = {
     "nearest, few centres": lambda: partial(fc.nearest, rows(6 * MILLION, 3), rows(5, 3)),
     "within": _on(fc.within, 2000, 2, radius=9),
     "matrix": _on(fc.linkage, 5000, 2, "average"),
+    "hclust": _on(fc.hclust, 5000, 2, "complete"),
     "condensed": _kernel("chain", 5500),
     "ward, line": _kernel("ward, line", MILLION),
     "ward, tree": _kernel("ward, tree", 500_000),
